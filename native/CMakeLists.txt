@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.24)
+project(foldline LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2)
+endif()
+
+find_package(Threads REQUIRED)
+include(cmake/Dependencies.cmake)
+add_compile_options(-Wall -Wextra -Werror)
+
+# Everything behind the C API. Tests link it directly.
+add_library(foldline_core STATIC src/core/files.cpp src/core/safetensors.cpp)
+target_include_directories(foldline_core PUBLIC src)
+target_link_libraries(foldline_core PUBLIC gemmi json xxhash Threads::Threads ${CMAKE_DL_LIBS})
+foreach(part inputs results)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
+    add_subdirectory(src/${part})
+  endif()
+endforeach()
