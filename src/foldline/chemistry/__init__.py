@@ -1,0 +1,1 @@
+"""Chemical components: their atoms, charges and conformers."""

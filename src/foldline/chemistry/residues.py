@@ -1,0 +1,43 @@
+"""Standard residues, from the copy of the Chemical Component Dictionary that biotite ships."""
+
+from typing import Any
+
+import numpy as np
+
+AMINO_ACIDS = {
+    "A": "ALA", "R": "ARG", "N": "ASN", "D": "ASP", "C": "CYS", "Q": "GLN", "E": "GLU",
+    "G": "GLY", "H": "HIS", "I": "ILE", "L": "LEU", "K": "LYS", "M": "MET", "F": "PHE",
+    "P": "PRO", "S": "SER", "T": "THR", "W": "TRP", "Y": "TYR", "V": "VAL", "X": "UNK",
+}  # fmt: skip
+
+_ATOMIC_NUMBERS = {"C": 6, "N": 7, "O": 8, "S": 16}
+
+
+def amino_acid_atoms(code: str) -> list[dict[str, Any]]:
+    """The heavy atoms of an amino acid inside a chain (so without OXT), in the dictionary's order.
+
+    Positions are the dictionary's ideal coordinates in Å, centred on their mean.
+    """
+    from biotite.structure import info  # Slow to import, and checking a manifest does not need it.
+
+    residue = info.residue(code)
+    residue = residue[(residue.element != "H") & (residue.atom_name != "OXT")]
+    positions = residue.coord.astype(np.float64)
+    positions = np.round(positions - positions.mean(axis=0), 6)
+    return [
+        {
+            "name": str(atom.atom_name),
+            "element": _ATOMIC_NUMBERS[atom.element],
+            "charge": int(atom.charge),
+            "position": position.tolist(),
+        }
+        for atom, position in zip(residue, positions, strict=True)
+    ]
+
+
+def protor_radii(code: str) -> dict[str, float]:
+    """Each heavy atom's ProtOr radius in Å, which includes its hydrogens (Tsai et al., 1999)."""
+    from biotite.structure import info
+
+    names = [atom["name"] for atom in amino_acid_atoms(code)]
+    return {name: float(info.vdw_radius_protor(code, name)) for name in names}
