@@ -1,0 +1,1 @@
+"""Drives the pinned `openfold3` package. Runs in its environment, by scripts/in_reference.py."""

@@ -1,0 +1,1 @@
+"""Parity with the upstream models, and benchmarks beside them."""
