@@ -25,7 +25,7 @@ struct InputError {
 
 // Yields the jobs in FASTA files, prepared jobs and folders of prepared jobs. The constructor reads
 // names and sequences, to find repeated names and stray alignments before anything is folded.
-// Tensors and alignments are read one job at a time. Bad input never throws.
+// Tensors and alignments are read one job at a time. Bad input never throws; unusable tables do.
 class JobReader {
  public:
   // `tables` is the bundle's tables.json; `msas` are A3M files and folders of them.

@@ -17,8 +17,8 @@ enum class StructureFormat { cif, pdb };
 // and row. Leave timings out, so that a rerun writes the same bytes.
 
 // Ranks a job's samples and writes the folder `out/<job.name>` in one step, in place of an earlier
-// run's. `outputs` has been through add_measures. Returns the rows of predictions.jsonl, best first,
-// each with `seconds`. Throws std::runtime_error and leaves nothing half-written on failure.
+// run's. `outputs` has been through add_measures. Returns the rows of predictions.jsonl, best
+// first, each with `seconds`. Throws std::runtime_error and leaves nothing half-written on failure.
 std::vector<nlohmann::json> write_results(const std::filesystem::path& out, const Job& job,
                                           const Tensors& outputs, const nlohmann::json& provenance,
                                           StructureFormat format, double seconds);

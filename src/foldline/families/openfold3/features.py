@@ -13,7 +13,7 @@ from foldline.inputs.assemble import Assembly, assemble
 _TOKEN_ORDER = "ARNDCQEGHILKMFPSTWYVX"
 _MSA_ROWS = 16384
 
-# The largest accessible area of each residue, in Å² (Rost and Sander, 1994), and upstream's for UNK.
+# The largest accessible area of each residue, in Å² (Rost and Sander, 1994).
 _MAX_AREAS = {
     "ALA": 106, "ARG": 248, "ASN": 157, "ASP": 163, "CYS": 135, "GLN": 198, "GLU": 194,
     "GLY": 84, "HIS": 184, "ILE": 169, "LEU": 164, "LYS": 205, "MET": 188, "PHE": 197,
