@@ -64,11 +64,12 @@ def main() -> None:
     args = upstream.arguments(__doc__).parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s", force=True)
     log.setLevel(logging.INFO)
-    case = json.loads(args.case.read_text(encoding="utf-8"))
+    (path,) = args.case
+    case = json.loads(path.read_text(encoding="utf-8"))
     options = case["options"]
 
     log.info("featurising")
-    features, given = featurise.featurise(case, args.case.parent)
+    features, given = featurise.featurise(case, path.parent)
     compact = geometry.compact_coordinates(features, options["samples"])
     prepared = featurise.as_prepared(features, compact[0])
     if case.get("templates"):

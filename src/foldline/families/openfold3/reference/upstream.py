@@ -24,7 +24,7 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--checkpoint", type=Path, required=True)
     parser.add_argument("--config", type=Path, help="sizes; the release's if absent")
-    parser.add_argument("--case", type=Path, required=True)
+    parser.add_argument("--case", type=Path, required=True, action="append")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--device", type=torch.device, default=torch.device("cpu"))
     return parser
@@ -42,13 +42,17 @@ def settings(config: Path | None, options: dict[str, int]) -> ConfigDict:
     tree.update(ConfigDict(yaml.safe_load(presets.read_text(encoding="utf-8"))["predict"]))
     # The tuner only runs trial blocks to look for the largest chunk that fits.
     tree.settings.memory.eval.tune_chunk_size = False
+    set_options(tree, options)
+    if config is not None:
+        tree.architecture.update(ConfigDict(_sizes(Config.read(config))))
+    return tree
+
+
+def set_options(tree: ConfigDict, options: dict[str, int]) -> None:
     shared = tree.architecture.shared
     shared.num_recycles = options["recycles"]
     shared.diffusion.no_full_rollout_steps = options["steps"]
     shared.diffusion.no_full_rollout_samples = options["samples"]
-    if config is not None:
-        tree.architecture.update(ConfigDict(_sizes(Config.read(config))))
-    return tree
 
 
 def _sizes(c: Config) -> dict[str, Any]:

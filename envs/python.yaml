@@ -1,0 +1,8 @@
+# With `--software-deployment-method conda`, reference environments start from this Python.
+# Foldline's own steps always run in the Python that runs Snakemake.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip

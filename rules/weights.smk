@@ -1,0 +1,57 @@
+rule fetch:
+    output:
+        FAMILY / "weights/released/download",
+    log:
+        LOGS / "fetch.log",
+    params:
+        asset=lambda w: plan.pins[w.family].checkpoint.model_dump_json(),
+        revision=lambda w, resources: settings.huggingface.get(w.family, ""),
+        cache=CACHE,
+    localrule: True
+    resources:
+        mem_mb=500,
+        runtime=120,
+    conda:
+        CONDA
+    shell:
+        "step assets.fetch.fetch --asset={params.asset:q} --revision={params.revision:q}"
+        " --cache={params.cache:q} --out={output:q} 2>&1 | tee {log:q}"
+
+
+rule verify:
+    input:
+        lambda w: plan.unverified(w.family),
+    output:
+        FAMILY / "weights/released/checkpoint.pt",
+    log:
+        LOGS / "verify.log",
+    params:
+        asset=lambda w: plan.pins[w.family].checkpoint.model_dump_json(),
+    resources:
+        mem_mb=500,
+        runtime=10,
+    conda:
+        CONDA
+    shell:
+        "step assets.verify.verify --source={input:q} --asset={params.asset:q} --out={output:q}"
+        " >{log:q} 2>&1"
+
+
+rule stand_in:
+    output:
+        checkpoint=FAMILY / "weights/{kind,demo|synthetic}/checkpoint.pt",
+        config=FAMILY / "weights/{kind,demo|synthetic}/config.json",
+    log:
+        LOGS / "stand_in_{kind}.log",
+    params:
+        code=code_of("workflow.weights"),
+        versions=as_json(versions(["torch"])),
+    threads: min(plan.processors, 8)
+    resources:
+        mem_mb=plan.memory_mb(6000),
+        runtime=10,
+    conda:
+        CONDA
+    shell:
+        "step workflow.weights.stand_in --family={wildcards.family:q} --kind={wildcards.kind:q}"
+        " --checkpoint={output.checkpoint:q} --config={output.config:q} >{log:q} 2>&1"

@@ -1,0 +1,70 @@
+"""Digests of what a step depends on besides its input files.
+
+Rules hold them as parameters. Unlike modification times, they survive a checkout or a reinstall.
+"""
+
+import ast
+import functools
+import hashlib
+import importlib.metadata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+SOURCES = Path(__file__).resolve().parents[2]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def versions(packages: Iterable[str]) -> dict[str, str]:
+    """Of those that are installed."""
+    found = {}
+    for package in packages:
+        try:
+            found[package] = importlib.metadata.version(package)
+        except importlib.metadata.PackageNotFoundError:
+            continue
+    return found
+
+
+def _source(module: str) -> Path | None:
+    base = SOURCES.joinpath(*module.split("."))
+    return next((p for p in (base / "__init__.py", base.with_suffix(".py")) if p.is_file()), None)
+
+
+def _mentions(source: Path, family: str) -> Iterator[str]:
+    """Names that may be modules: imports, and the family's parts that are loaded by name."""
+    for node in ast.walk(ast.parse(source.read_bytes())):
+        match node:
+            case ast.Import(names=names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(module=str(module), names=names):
+                yield from (module, *(f"{module}.{alias.name}" for alias in names))
+            case ast.Call(
+                func=ast.Name(id="part") | ast.Attribute(attr="part"),
+                args=[_, ast.Constant(value=str(part))],
+            ):
+                yield f"foldline.families.{family}.{part}"
+
+
+@functools.cache
+def code(module: str, family: str = "") -> str:
+    """A digest of `foldline.<module>` and of every Foldline module that it can reach."""
+    digests: dict[str, str] = {}
+    pending = [f"foldline.{module}"]
+    while pending:
+        name = pending.pop()
+        if name in digests or name.partition(".")[0] != "foldline":
+            continue
+        if source := _source(name):
+            digests[name] = file_digest(source)
+            pending += [name.rpartition(".")[0], *_mentions(source, family)]
+    if f"foldline.{module}" not in digests:
+        raise ValueError(f"there is no module foldline.{module}")
+    return text_digest(repr(sorted(digests.items())))
