@@ -1,0 +1,1 @@
+"""PyTorch blocks that families share. Each block's `forward` is its plain form."""

@@ -1,0 +1,1 @@
+"""Programs: a model's steps, run in PyTorch or recorded for the native runtime."""
