@@ -1,0 +1,1 @@
+"""From a checkpoint to a program, its ONNX graphs, engines and cubins, and a bundle."""

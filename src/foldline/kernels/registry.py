@@ -1,0 +1,35 @@
+"""Which blocks have a fused form. Each function takes an emitter, the block and its arguments."""
+
+from collections.abc import Callable
+from typing import Any
+
+from foldline.kernels import (
+    atoms,
+    dense,
+    grid,
+    outer_product,
+    token_attention,
+    triangle_attention,
+    triangle_multiplication,
+)
+from foldline.layers.attention import PairBias, SingleAttention
+from foldline.layers.conditioned import AtomBlock, AtomPool, Modulation, TokenBlock
+from foldline.layers.msa import OuterProductMean
+from foldline.layers.transition import GridTransition, Transition
+from foldline.layers.triangle import TriangleAttention, TriangleMultiplication
+
+FUSED: dict[type, Callable[..., Any]] = {
+    AtomBlock: atoms.fuse_atom_block,
+    AtomPool: atoms.fuse_atom_pool,
+    GridTransition: grid.fuse_grid_transition,
+    OuterProductMean: outer_product.fuse,
+    PairBias: grid.fuse_pair_bias,
+    SingleAttention: token_attention.fuse_single_attention,
+    TokenBlock: token_attention.fuse_token_block,
+    Transition: dense.fuse_transition,
+    TriangleAttention: triangle_attention.fuse,
+    TriangleMultiplication: triangle_multiplication.fuse,
+}
+
+FUSED_TOGETHER: dict[type, Callable[..., list[Any]]] = {Modulation: dense.fuse_modulations}
+"""These take a sequence of like blocks."""

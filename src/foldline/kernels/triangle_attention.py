@@ -1,0 +1,115 @@
+"""The triangle attention in three launches. The mask travels in the bias."""
+
+import triton
+import triton.language as tl
+
+from foldline.kernels.emitter import Emitter, Kernel, affine, matrix, require_tile_width
+from foldline.kernels.grid import head_matrix, launch_over_cells, store_bias
+from foldline.kernels.tiles import LOG2_E, at, cell_rows, layer_norm, project, sigmoid, softmax_step
+from foldline.kernels.tuning import tile
+from foldline.layers.triangle import TriangleAttention
+from foldline.program.machine import Value
+
+
+@Kernel
+def attention_operands(
+    pair, mask, norm, weights, bias_weights, qkv, bias, tokens, WIDTH: tl.constexpr,
+    HEADS: tl.constexpr, ROWS: tl.constexpr, STEP: tl.constexpr,
+):  # fmt: skip
+    first, rows = cell_rows(ROWS)
+    x = layer_norm(tl.load(at(pair + first * WIDTH, rows, tl.arange(0, WIDTH), WIDTH)), norm)
+    store_bias(x, bias_weights, mask, bias, first, tokens, HEADS)
+    for start in range(0, 3 * WIDTH, STEP):
+        channels = start + tl.arange(0, STEP)
+        cells = at(qkv + first * 3 * WIDTH, rows, channels, 3 * WIDTH)
+        tl.store(cells, project(x, weights, channels))
+
+
+@triton.jit
+def _attend(q, cells, bias, top, total, mixed, WIDTH: tl.constexpr):
+    logits = tl.dot(q, tl.trans(tl.load(cells + WIDTH)), bias)
+    return softmax_step(logits, tl.load(cells + 2 * WIDTH), top, total, mixed)
+
+
+@Kernel
+def triangle_attention(
+    qkv, bias, tokens, WIDTH: tl.constexpr, HEAD: tl.constexpr, STARTING: tl.constexpr,
+    QUERIES: tl.constexpr, KEYS: tl.constexpr, LINES: tl.constexpr,
+):  # fmt: skip
+    """Attend along one or two lines of `qkv` [N, N, 3 C], and leave the result in place of q.
+
+    Two lines share each tile of the bias, which is most of what the kernel reads.
+    """
+    cell: tl.constexpr = 3 * WIDTH
+    if STARTING:
+        along, across = cell, tokens * cell
+    else:
+        along, across = tokens.to(tl.int64) * cell, cell
+    head = tl.program_id(1)
+    qkv += tl.program_id(2).to(tl.int64) * LINES * across + head * HEAD
+    bias += head.to(tl.int64) * tokens * tokens
+    queries = tl.program_id(0) * QUERIES + tl.arange(0, QUERIES)
+    asked = queries[:, None] < tokens
+    queries = tl.minimum(queries, tokens - 1)
+    channels = tl.arange(0, HEAD)
+    results = at(qkv, queries, channels, along)
+
+    q = tl.load(results)
+    top = tl.full((QUERIES,), float("-inf"), tl.float32)
+    total = tl.zeros((QUERIES,), tl.float32)
+    mixed = tl.zeros((QUERIES, HEAD), tl.float32)
+    if LINES == 2:
+        q2, top2, total2, mixed2 = tl.load(results + across), top, total, mixed
+    whole = tokens // KEYS * KEYS
+    for start in range(0, whole, KEYS):
+        keys = start + tl.arange(0, KEYS)
+        shared = tl.load(at(bias, queries, keys, tokens)).to(tl.float32)
+        cells = at(qkv, keys, channels, along)
+        top, total, mixed = _attend(q, cells, shared, top, total, mixed, WIDTH)
+        if LINES == 2:
+            top2, total2, mixed2 = _attend(q2, cells + across, shared, top2, total2, mixed2, WIDTH)
+    if whole < tokens:
+        keys = whole + tl.arange(0, KEYS)
+        inside = keys[None, :] < tokens
+        shared = tl.load(at(bias, queries, keys, tokens), inside, float("-inf")).to(tl.float32)
+        cells = at(qkv, tl.minimum(keys, tokens - 1), channels, along)
+        top, total, mixed = _attend(q, cells, shared, top, total, mixed, WIDTH)
+        if LINES == 2:
+            top2, total2, mixed2 = _attend(q2, cells + across, shared, top2, total2, mixed2, WIDTH)
+    tl.store(results, mixed / total[:, None], asked)
+    if LINES == 2:
+        tl.store(results + across, mixed2 / total2[:, None], asked)
+
+
+@Kernel
+def attention_update(pair, qkv, norm, gate, out, WIDTH: tl.constexpr, ROWS: tl.constexpr):
+    first, rows = cell_rows(ROWS)
+    channels = tl.arange(0, WIDTH)
+    cells = at(pair + first * WIDTH, rows, channels, WIDTH)
+    state, mixed = tl.load(cells), tl.load(at(qkv + first * 3 * WIDTH, rows, channels, 3 * WIDTH))
+    gated = mixed * sigmoid(project(layer_norm(state, norm), gate, channels))
+    tl.store(cells, state + project(gated.to(state.dtype), out, channels))
+
+
+def fuse(e: Emitter, block: TriangleAttention, pair: Value, mask: Value) -> Value:
+    tokens, _, width = pair.shape
+    layers, heads = block.attention, block.attention.heads
+    head = require_tile_width("a triangle attention's head", width // heads)
+    norm = affine(e, block.bias.norm)
+    qkv = e.empty([tokens, tokens, 3 * width], "narrow")
+    bias = e.empty([heads, tokens, tokens], "narrow")
+    # With both scales in the weights, a logit leaves the product ready for exp2.
+    query = layers.query.weight * (LOG2_E.value * head**-0.5)
+    weights = (
+        matrix(e, query, layers.key, layers.value),
+        head_matrix(e, block.bias.project.weight * LOG2_E.value),
+    )
+    args = mask, norm, *weights, qkv, bias, tokens
+    launch_over_cells(e, attention_operands, pair, *args, dividing=3 * width, HEADS=heads)
+    sides = tile("triangle_attention")
+    grid = [e.tiles(tokens, sides["QUERIES"]), heads, e.tiles(tokens, sides["LINES"])]
+    shape = {"WIDTH": width, "HEAD": head, "STARTING": block.starting}
+    e.launch(triangle_attention, grid, qkv, bias, tokens, **shape, **sides)
+    out = matrix(e, layers.gate), matrix(e, layers.out)
+    launch_over_cells(e, attention_update, pair, qkv, norm, *out)
+    return pair

@@ -1,0 +1,38 @@
+"""Tile shapes, chosen on an H100 with `scripts/tune_kernels.py`.
+
+`ROWS` of a kernel over a pair or MSA grid must divide 256, which divides every such grid.
+"""
+
+TILES: dict[str, dict[str, int]] = {
+    "grid_transition": {"ROWS": 128, "STEP": 64, "num_warps": 8, "num_stages": 3},
+    "pair_bias": {"ROWS": 128, "num_warps": 4, "num_stages": 1},
+    "triangle_operands": {"ROWS": 128, "STEP": 64, "num_warps": 8, "num_stages": 2},
+    "triangle_product": {"ROWS": 128, "COLUMNS": 128, "STEP": 64, "num_warps": 8, "num_stages": 3},
+    "triangle_update": {"ROWS": 64, "num_warps": 4, "num_stages": 1},
+    "attention_operands": {"ROWS": 128, "STEP": 64, "num_warps": 8, "num_stages": 2},
+    "triangle_attention": {"QUERIES": 64, "KEYS": 64, "LINES": 2, "num_warps": 4, "num_stages": 2},
+    "attention_update": {"ROWS": 64, "num_warps": 4, "num_stages": 1},
+    "outer_operands": {"ROWS": 128, "num_warps": 4, "num_stages": 1},
+    "outer_product": {"ROWS": 128, "COLUMNS": 128, "STEP": 64, "num_warps": 8, "num_stages": 3},
+    "outer_update": {"ROWS": 128, "num_warps": 4, "num_stages": 4},
+    "normalise": {"ROWS": 2, "num_warps": 4, "num_stages": 1},
+    "expand": {"ROWS": 64, "COLUMNS": 128, "STEP": 64, "num_warps": 4, "num_stages": 4},
+    "expand_swiglu": {"ROWS": 64, "COLUMNS": 64, "STEP": 64, "num_warps": 4, "num_stages": 4},
+    "contract": {"ROWS": 64, "COLUMNS": 64, "STEP": 128, "num_warps": 4, "num_stages": 3},
+    "modulations": {"ROWS": 128, "COLUMNS": 128, "STEP": 64, "num_warps": 8, "num_stages": 3},
+    "token_attention": {"QUERIES": 64, "KEYS": 64, "num_warps": 4, "num_stages": 3},
+    "atom_operands": {"ROWS": 32, "num_warps": 4, "num_stages": 1},
+    "atom_update": {"STEP": 64, "num_warps": 4, "num_stages": 2},
+    "atom_pool": {"ROWS": 16, "COLUMNS": 128, "num_warps": 4, "num_stages": 2},
+}
+
+
+def tile(name: str, **dividing: int) -> dict[str, int]:
+    """A kernel's tile, with the named sides halved until they divide the given extents."""
+    sides = dict(TILES[name])
+    for side, extent in dividing.items():
+        while extent % sides[side]:
+            sides[side] //= 2
+        if sides[side] < 16:
+            raise ValueError(f"{name} needs a multiple of 16, not {extent}; use `fused: false`")
+    return sides
