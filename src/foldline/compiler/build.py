@@ -11,10 +11,11 @@ from foldline.bundle import write_bundle
 from foldline.compiler.parallel import run_all
 from foldline.compiler.target import describe_target
 
+_MEANINGLESS = "these coordinates and scores mean nothing."
 NOTICES = {
     "released": "",
-    "synthetic": "Made with synthetic (seeded random) weights: these coordinates and scores mean nothing.",
-    "demo": "Made with demo (tiny, seeded random) weights: these coordinates and scores mean nothing.",
+    "synthetic": f"Made with synthetic (seeded random) weights: {_MEANINGLESS}",
+    "demo": f"Made with demo (tiny, seeded random) weights: {_MEANINGLESS}",
 }
 _STACK = ("foldline", "biotite", "numpy", "onnx", "onnxruntime", "onnxscript", "torch", "triton")
 

@@ -22,7 +22,7 @@ def read_pickled_tensors(path: Path) -> Mapping[str, Any]:
         )
     except pickle.UnpicklingError as error:
         raise ValueError(
-            f"{path}: not a checkpoint of plain tensors; reading it could run code, so it is refused"
+            f"{path}: refused: it holds more than plain tensors, and reading it could run code"
         ) from error
     except (RuntimeError, EOFError) as error:
         raise ValueError(f"{path}: not a readable checkpoint: {error}") from error

@@ -30,7 +30,7 @@ def build_engine(path: Path, graph: dict[str, Any], *, tf32: bool) -> bytes:
     config.add_optimization_profile(profile)
     if not tf32:
         config.clear_flag(trt.BuilderFlag.TF32)
-    # A second stream would have to be joined in every capture, and the graphs are too small to gain.
+    # The graphs are too small to gain from a second stream.
     config.max_aux_streams = 0
     if flavour == "rtx" and gpu_present():
         config.num_compute_capabilities = 1

@@ -48,7 +48,7 @@ class ChainScores(Block):
     def forward(
         self, logits: Tensor, mask: Tensor, has_frame: Tensor, chain: Tensor, chain_tokens: Tensor
     ) -> tuple[Tensor, ...]:
-        """PAE logits, three [N], [K] -> pTM, ipTM [], chain pTM [K], pair and bespoke ipTM [K, K]."""
+        """PAE logits, three [N], [K] -> pTM, ipTM, chain pTM [K], pair and bespoke ipTM [K, K]."""
         probabilities, errors = logits.softmax(-1), _centres(logits, MAX_ERROR)
 
         def expected_tm(tokens: Tensor) -> Tensor:
