@@ -141,4 +141,5 @@ class Graph:
                     axis.dim_param = str(extent).replace("*", "x")
                 elif axis.HasField("dim_param"):
                     axis.dim_value = extent
+        onnx.checker.check_model(model, full_check=True)
         onnx.save(model, path)

@@ -31,9 +31,14 @@ def scale_norm(width: int) -> nn.LayerNorm:
     return nn.LayerNorm(width, bias=False)
 
 
+def take(values: Tensor, index: Tensor, axis: int = 0) -> Tensor:
+    """Index one axis. Brackets would export as GatherND, which refuses 32-bit indices."""
+    return values.index_select(axis, index.flatten()).unflatten(axis, index.shape)
+
+
 def look_up(projection: nn.Linear, index: Tensor) -> Tensor:
     """What `projection` gives for one-hot inputs: [...] -> [..., outputs]."""
-    return nn.functional.embedding(index, projection.weight.T)
+    return take(projection.weight.T, index)
 
 
 def one_hot(index: Tensor, classes: int) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from foldline.layers.attention import GatedAttention
-from foldline.layers.block import Block, Update, linear, scale_norm
+from foldline.layers.block import Block, Update, linear, scale_norm, take
 from foldline.layers.transition import SwiGlu
 
 WINDOW_QUERIES = 32
@@ -77,7 +77,7 @@ class AtomBlock(ConditionedBlock):
     def forward(self, atoms: Tensor, modulation: Tensor, bias: Tensor, keys: Tensor) -> Tensor:
         """[S, 32 W, C], [8, 32 W, C], [W, H, 32, 128], atom indices [W, 128] -> [S, 32 W, C]."""
         queries = _modulate(atoms, modulation, 0).unflatten(1, (-1, WINDOW_QUERIES))
-        attended = self.attention(queries, _modulate(atoms, modulation, 1)[:, keys], bias)
+        attended = self.attention(queries, take(_modulate(atoms, modulation, 1), keys, 1), bias)
         return self.finish(atoms, attended.flatten(1, 2), modulation)
 
 
@@ -93,5 +93,6 @@ class AtomPool(Block):
         """[S, A, Ca], [N], [N] -> [S, N, Ct]."""
         slot = torch.arange(self.slots, device=atoms.device).int()
         present = slot < atom_count[:, None]
-        members = self.project(atoms).relu()[:, torch.where(present, first_atom[:, None] + slot, 0)]
+        index = torch.where(present, first_atom[:, None] + slot, 0)
+        members = take(self.project(atoms).relu(), index, 1)
         return (members * present[..., None]).sum(2) / atom_count.clamp(min=1)[:, None]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from foldline.families.openfold3.config import Config
 from foldline.families.openfold3.model.job import Job
-from foldline.layers.block import Block, linear, look_up, mask_bias, one_hot, scale_norm
+from foldline.layers.block import Block, linear, look_up, mask_bias, one_hot, scale_norm, take
 from foldline.layers.conditioned import WINDOW_KEYS, WINDOW_QUERIES, AtomBlock, Modulation
 from foldline.layers.geometry import dot, rotate
 from foldline.program.machine import Machine, Value
@@ -26,7 +26,7 @@ def in_windows(atoms: Tensor) -> Tensor:
 class PlaceConformers(Block):
     def forward(self, position: Tensor, residue: Tensor, rotation: Tensor, shift: Tensor) -> Tensor:
         """[A, 3], [A], and each residue's draws [N, 4], [N, 3] -> [A, 3]."""
-        return rotate(position, rotation[residue]) + shift[residue]
+        return rotate(position, take(rotation, residue)) + take(shift, residue)
 
 
 class Windows(Block):
@@ -100,8 +100,8 @@ class AtomFeatures(Block):
             + look_up(self.element, (element - 1).clamp(min=0))
             + self.name(one_hot(name, NAME_CHARACTERS).flatten(1))
         )
-        offset = in_windows(position)[:, :, None] - position[keys][:, None]
-        together = in_windows(residue)[:, :, None] == residue[keys][:, None]
+        offset = in_windows(position)[:, :, None] - take(position, keys)[:, None]
+        together = in_windows(residue)[:, :, None] == take(residue, keys)[:, None]
         pair = (
             self.offset(offset)
             + self.closeness.weight[:, 0] / (1 + dot(offset, offset))
@@ -123,7 +123,7 @@ class AtomPairUpdate(Block):
     def forward(self, pair: Tensor, single: Tensor, keys: Tensor) -> Tensor:
         """[W, 32, 128, Cp], [A, Ca], [W, 128] -> [W, 32, 128, Cp]."""
         x = single.relu()
-        pair = pair + in_windows(self.query(x))[:, :, None] + self.key(x)[keys][:, None]
+        pair = pair + in_windows(self.query(x))[:, :, None] + take(self.key(x), keys)[:, None]
         return pair + self.mlp(pair)
 
 

@@ -14,7 +14,7 @@ from foldline.families.openfold3.model.scores import (
 )
 from foldline.families.openfold3.model.templates import DISTANCE_BINS
 from foldline.families.openfold3.model.trunk import pairformer
-from foldline.layers.block import Block, linear
+from foldline.layers.block import Block, linear, take
 from foldline.layers.geometry import distance_bins
 from foldline.program.machine import Extent, Machine, Value
 
@@ -53,7 +53,7 @@ class StructureFeatures(Block):
     ) -> tuple[Tensor, Tensor]:
         """[N, Ci], [N, Cs], [N, N, Cz], [A, 3], [N] -> this sample's own single and pair states."""
         pair = pair + self.row(inputs)[:, None] + self.column(inputs)[None, :]
-        return single.clone(), pair + self.distance(distance_bins(x[anchor], *DISTANCE_BINS))
+        return single.clone(), pair + self.distance(distance_bins(take(x, anchor), *DISTANCE_BINS))
 
 
 class Heads(Block):
@@ -69,12 +69,14 @@ class Heads(Block):
     ) -> tuple[Tensor, ...]:
         """-> logits: PAE and PDE [N, N, 64], pLDDT [A, 50], resolved [A, 2]."""
         atom = torch.arange(atom_token.shape[0], device=atom_token.device).int()
-        slot = atom_token * ATOM_SLOTS + (atom - first_atom[atom_token]).clamp(0, ATOM_SLOTS - 1)
+        slot = atom_token * ATOM_SLOTS + (atom - take(first_atom, atom_token)).clamp(
+            0, ATOM_SLOTS - 1
+        )
         return (
             self.pae(pair),
             _symmetric(self.pde(pair)),
-            self.plddt(single).reshape(-1, LDDT_BINS)[slot],
-            self.resolved(single).reshape(-1, 2)[slot],
+            take(self.plddt(single).reshape(-1, LDDT_BINS), slot),
+            take(self.resolved(single).reshape(-1, 2), slot),
         )
 
 

@@ -17,7 +17,7 @@ from foldline.families.openfold3.model.atoms import (
 from foldline.families.openfold3.model.job import Job
 from foldline.families.openfold3.model.positions import RELATIVE_WIDTH, relative_positions
 from foldline.layers.attention import PairBias
-from foldline.layers.block import Block, Update, linear, scale_norm
+from foldline.layers.block import Block, Update, linear, scale_norm, take
 from foldline.layers.conditioned import AtomPool, Modulation, TokenBlock
 from foldline.layers.transition import GridTransition, Transition
 from foldline.program.machine import Machine, Value
@@ -80,10 +80,10 @@ class AtomSignals(Block):
         keys: Tensor,
     ) -> tuple[Tensor, Tensor]:
         """Add each atom's token state to [A, Ca], and each atom pair's to [W, 32, 128, Cp]."""
-        cell = in_windows(token)[:, :, None] * pair.shape[0] + token[keys][:, None]
+        cell = in_windows(token)[:, :, None] * pair.shape[0] + take(token, keys)[:, None]
         return (
-            atom_single + self.single(single)[token],
-            atom_pair + self.pair(pair).flatten(0, 1)[cell],
+            atom_single + take(self.single(single), token),
+            atom_pair + take(self.pair(pair).flatten(0, 1), cell),
         )
 
 
@@ -118,7 +118,7 @@ class Unpool(Update):
 
     def forward(self, atoms: Tensor, tokens: Tensor, atom_token: Tensor) -> Tensor:
         """[S, A, Ca], [S, N, Ct], [A] -> [S, A, Ca]."""
-        return atoms + self.tokens(tokens)[:, atom_token]
+        return atoms + take(self.tokens(tokens), atom_token, 1)
 
 
 class Denoised(Block):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from foldline.families.openfold3.config import TOKEN_TYPES, Config
 from foldline.layers.attention import PairBias
-from foldline.layers.block import Block, linear, one_hot
+from foldline.layers.block import Block, linear, one_hot, take
 from foldline.layers.msa import OuterProductMean, PairWeightedAverage
 from foldline.layers.pairformer import PairBlock
 from foldline.layers.transition import GridTransition
@@ -29,9 +29,9 @@ class MsaFeatures(Block):
     ) -> tuple[Tensor, Tensor]:
         """Row indices [M] padded with -1, two [all rows, N], [N, Ci] -> [M, N, Cm], mask [M]."""
         index = rows.clamp(min=0)
-        deleted = deletions[index].float()[..., None]
+        deleted = take(deletions, index).float()[..., None]
         cells = [
-            one_hot(msa[index], TOKEN_TYPES),
+            one_hot(take(msa, index), TOKEN_TYPES),
             (deleted > 0).float(),
             (deleted / 3).atan() * (2 / math.pi),
         ]

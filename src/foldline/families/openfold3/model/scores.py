@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from foldline.layers.block import Block, one_hot, outer, same
+from foldline.layers.block import Block, one_hot, outer, same, take
 
 ERROR_BINS = 64
 MAX_ERROR = 32.0
@@ -62,7 +62,7 @@ class ChainScores(Block):
         apart = 1 - same(chain).float()
 
         # Within a chain, or a pair of chains, d0 follows that part's size.
-        size = chain_tokens[chain]
+        size = take(chain_tokens, chain)
         part = expected_tm(size[:, None] + size[None, :] * apart)
         member = one_hot(chain, chain_tokens.shape[0]) * mask[:, None]
         framed = member * has_frame[:, None]
