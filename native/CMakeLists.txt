@@ -71,3 +71,4 @@ install(TARGETS foldline foldline-run RUNTIME DESTINATION bin LIBRARY DESTINATIO
 install(FILES include/foldline.h DESTINATION include)
 
 add_subdirectory(src/backends/tensorrt)
+add_subdirectory(tests)
