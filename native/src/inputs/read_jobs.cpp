@@ -134,6 +134,7 @@ JobReader::JobReader(const nlohmann::json& tables, const std::vector<fs::path>& 
       errors.push_back(source.refusal(error.what()));
     }
   }
+  if (state_->sources.empty()) return;  // Saying that no alignment matches would hide the cause.
   state_->library = MsaLibrary(msas, sequences);
   for (const auto& [file, reason] : state_->library.refused()) {
     errors.push_back({file, "", "", reason});

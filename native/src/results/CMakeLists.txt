@@ -2,6 +2,7 @@ target_sources(foldline_core PRIVATE
   job_folder.cpp measures.cpp outputs.cpp structure_files.cpp surface.cpp validity.cpp
   write_results.cpp)
 
-# Built by the tests that use it.
-add_executable(foldline-write-job EXCLUDE_FROM_ALL testing/write_job.cpp)
+# For tests/results; never installed.
+add_executable(foldline-write-job testing/write_job.cpp)
 target_link_libraries(foldline-write-job PRIVATE foldline_core)
+target_compile_options(foldline-write-job PRIVATE -O0)

@@ -6,6 +6,8 @@ namespace {
 // More neighbours than any atom of a real protein has. In a collapsed structure, one batch of them
 // nearly always buries the atom, and the rest are never visited.
 constexpr std::size_t kBatch = 128;
+// Neighbours tested at once, in a loop that compilers turn into vector instructions.
+constexpr std::size_t kLanes = 8;
 
 // The part of a unit sphere that a neighbour covers: the points whose product with `axis` is over
 // `cosine`.
@@ -30,11 +32,21 @@ std::vector<Point> golden_spiral(int count) {
 void cover(std::vector<Point>& exposed, std::vector<Cap>& caps) {
   std::sort(caps.begin(), caps.end(),
             [](const Cap& a, const Cap& b) { return a.cosine < b.cosine; });
-  for (const auto [cosine, axis] : caps) {
+  for (std::size_t first = 0; first < caps.size(); first += kLanes) {
+    float x[kLanes], y[kLanes], z[kLanes], cosine[kLanes];
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      const auto& cap = caps[std::min(first + lane, caps.size() - 1)];
+      x[lane] = cap.axis[0], y[lane] = cap.axis[1], z[lane] = cap.axis[2];
+      cosine[lane] = cap.cosine;
+    }
     std::size_t kept = 0;
-    for (const auto point : exposed) {
+    for (const auto& point : exposed) {
+      int covered = 0;
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        covered += point[0] * x[lane] + point[1] * y[lane] + point[2] * z[lane] > cosine[lane];
+      }
       exposed[kept] = point;
-      kept += point[0] * axis[0] + point[1] * axis[1] + point[2] * axis[2] <= cosine;
+      kept += covered == 0;
     }
     exposed.resize(kept);
   }

@@ -1,5 +1,6 @@
 """The A3M files that a user gave, by query sequence. Mirrors native/src/inputs/msa_library.cpp."""
 
+import os
 from collections.abc import Sequence, Set
 from pathlib import Path
 
@@ -14,11 +15,13 @@ class MsaLibrary:
         self.refused: list[tuple[Path, str]] = []
         self._by_query: dict[str, list[Path]] = {}
         self._faults: dict[Path, str] = {}
-        seen: set[Path] = set()
-        named = [(path, True) for path in paths if not path.is_dir()]
-        found = [(file, False) for path in paths if path.is_dir() for file in self._list(path)]
+        # Unlike Path's methods, os.path's never raise for a forbidden folder or a loop of links.
+        folders = list(filter(os.path.isdir, paths))
+        named = [(path, True) for path in paths if path not in folders]
+        found = [(file, False) for folder in folders for file in self._list(folder)]
+        seen: set[str] = set()
         for file, must_match in named + found:
-            if (real := file.resolve()) not in seen:
+            if (real := os.path.realpath(file)) not in seen:
                 seen.add(real)
                 self._add(file, must_match, sequences)
 

@@ -20,18 +20,24 @@ def amino_acid_atoms(code: str) -> list[dict[str, Any]]:
     """
     from biotite.structure import info  # Slow to import, and checking a manifest does not need it.
 
-    residue = info.residue(code)
-    residue = residue[(residue.element != "H") & (residue.atom_name != "OXT")]
-    positions = residue.coord.astype(np.float64)
+    def column(name: str, dtype: type) -> np.ndarray:
+        # info.residue would take seconds longer, to decode every component's bonds.
+        return info.get_from_ccd("chem_comp_atom", code, name).as_array(dtype)
+
+    names, elements = column("atom_id", str), column("type_symbol", str)
+    charges = column("charge", int)
+    kept = np.flatnonzero((elements != "H") & (names != "OXT"))
+    axes = [column(f"pdbx_model_Cartn_{axis}_ideal", np.float32)[kept] for axis in "xyz"]
+    positions = np.stack(axes, axis=1, dtype=np.float64)
     positions = np.round(positions - positions.mean(axis=0), 6)
     return [
         {
-            "name": str(atom.atom_name),
-            "element": _ATOMIC_NUMBERS[atom.element],
-            "charge": int(atom.charge),
+            "name": str(names[index]),
+            "element": _ATOMIC_NUMBERS[elements[index]],
+            "charge": int(charges[index]),
             "position": position.tolist(),
         }
-        for atom, position in zip(residue, positions, strict=True)
+        for index, position in zip(kept, positions, strict=True)
     ]
 
 

@@ -61,6 +61,8 @@ def read_manifest(path: Path, msas: Sequence[Path] = ()) -> Manifest:
         except BadInput as error:
             refuse(name, error)
 
+    if not sequences:  # Saying that no alignment matches would only hide the cause.
+        return Manifest([], errors)
     wanted = {sequence for chains in sequences.values() for sequence in chains}
     library = MsaLibrary([Path(msa) for msa in msas], wanted)
     errors += [InputError(file=str(file), message=reason) for file, reason in library.refused]
