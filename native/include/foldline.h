@@ -35,8 +35,8 @@ typedef struct foldline_model foldline_model;
 
 typedef enum { FOLDLINE_FORMAT_CIF, FOLDLINE_FORMAT_PDB } foldline_format;
 
-/* Called after each job. `error` is NULL if it was folded, and `job` is "" for an error that belongs
- * to no one job. Both are valid during the call. */
+/* Called after each job. `error` is NULL if it was folded, and `job` is "" for an error that
+ * belongs to no one job. Both are valid during the call. */
 typedef void (*foldline_job_callback)(const char* job, const char* error, double seconds,
                                       void* user_data);
 

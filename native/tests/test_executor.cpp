@@ -68,8 +68,9 @@ TEST_CASE("steps outside loops are captured by the second job of their size") {
 }
 
 TEST_CASE("steps that mention an index stay outside the recordings") {
-  Rig rig({loop("t", "steps", {graph(view(0), view(1)), copy(view(1), kRow), copy(view(1), view(0))}),
-           transfer("output", "y", view(3, json::array({"*", "steps", "n"})))});
+  Rig rig(
+      {loop("t", "steps", {graph(view(0), view(1)), copy(view(1), kRow), copy(view(1), view(0))}),
+       transfer("output", "y", view(3, json::array({"*", "steps", "n"})))});
   CHECK(rig.y({0, 10}) == Floats{1, 11, 2, 12, 3, 13, 4, 14});
   CHECK(rig.device.log == "PUgcc[g]Rc[c]RRcRRcRDF");
 }

@@ -14,7 +14,8 @@ TEST_CASE("expressions") {
   CHECK(value(R"(["ceil_div", -7, "b"])") == -3);
   CHECK_THROWS_WITH(value(R"(["ceil_div", "a", 0])"), "ceil_div by 0");
   CHECK_THROWS_WITH(value(R"(["+", 9223372036854775807, 1])"), Contains("overflows"));
-  for (const char* bad : {"1.5", "\"c\"", "[]", "[\"+\"]", "[\"-\", 1, 2]", "9223372036854775808"}) {
+  for (const char* bad :
+       {"1.5", "\"c\"", "[]", "[\"+\"]", "[\"-\", 1, 2]", "9223372036854775808"}) {
     CHECK_THROWS(value(bad));
   }
 }

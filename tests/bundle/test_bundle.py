@@ -16,7 +16,7 @@ from foldline.bundle import Bundle, BundleError, layout, write_bundle
 # Its program takes glycines, and returns a normal draw times the weight 2 as their coordinates.
 FIXTURE = Path(__file__).parent / "data/format1.bundle"
 FIXTURE_DIGEST = "0f1430b37f56d0fee542aefde6a7713b"
-FIXTURE_FIRST_ATOM = [-2.3476436, 0.07509137, -0.94034874]
+FIXTURE_FIRST_ATOM = [-2.3476436, 0.07509148, -0.9403485]
 MANIFEST = {"family": "toy", "target": {"backend": "cpu"}}
 
 

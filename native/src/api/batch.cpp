@@ -52,7 +52,8 @@ class Batch {
       if (options_.trace) std::filesystem::remove(tensor_file(options_.trace, job));
       if (options_.replay) replay = read_safetensors(tensor_file(options_.replay, job)).tensors;
       std::vector<json> rows;
-      for (int run = 0; run < std::max(options_.repeat, 1); ++run) rows = fold_once(job, replay, run);
+      for (int run = 0; run < std::max(options_.repeat, 1); ++run)
+        rows = fold_once(job, replay, run);
       predictions_.insert(predictions_.end(), rows.begin(), rows.end());
     } catch (const std::bad_alloc&) {
       return fail(job.name, "out of memory", watch.seconds());

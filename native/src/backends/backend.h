@@ -74,7 +74,8 @@ class Backend {
   virtual void run_graph(std::size_t graph, const std::vector<Address>& tensors) = 0;
 
   // An i32 argument fills the low half of its slot.
-  virtual void launch(std::size_t kernel, Grid grid, const std::vector<std::uint64_t>& arguments) = 0;
+  virtual void launch(std::size_t kernel, Grid grid,
+                      const std::vector<std::uint64_t>& arguments) = 0;
 
   // Waits for all work.
   virtual void finish() = 0;

@@ -104,7 +104,8 @@ class CpuBackend final : public Backend {
  public:
   CpuBackend(const Bundle& bundle, const Program& program)
       : weights_(bundle.section("weights")), sessions_(program.graphs.size()) {
-    if (!program.kernels.empty()) throw std::runtime_error("the cpu back end cannot launch kernels");
+    if (!program.kernels.empty())
+      throw std::runtime_error("the cpu back end cannot launch kernels");
     shared_environment();
     parallel_for(sessions_.size(), [&](std::size_t i) {
       const auto& graph = program.graphs[i];
@@ -127,7 +128,8 @@ class CpuBackend final : public Backend {
     const auto bytes = checked_sum(checked_sum(arena_bytes, needs.staging_bytes), kAlignment);
     if (bytes > capacity_) {
       release();
-      void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      void* block =
+          mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
       if (block == MAP_FAILED) {
         throw std::runtime_error("out of memory: the job needs " + std::to_string(bytes >> 20) +
                                  " MiB");

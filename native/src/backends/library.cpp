@@ -39,7 +39,8 @@ Library::Library(const std::vector<std::filesystem::path>& candidates, const std
 
 void* Library::symbol(const char* name) const {
   void* address = dlsym(handle_, name);
-  if (!address) throw std::runtime_error(path_ + " has no function " + name + "; it may be too old");
+  if (!address)
+    throw std::runtime_error(path_ + " has no function " + name + "; it may be too old");
   return address;
 }
 

@@ -44,7 +44,8 @@ Bundle::Bundle(const std::filesystem::path& path) : file_(path) {
 
 std::string_view Bundle::section(const std::string& name) const {
   const auto found = sections_.find(name);
-  if (found == sections_.end()) throw std::runtime_error("the bundle has no section '" + name + "'");
+  if (found == sections_.end())
+    throw std::runtime_error("the bundle has no section '" + name + "'");
   return found->second;
 }
 

@@ -31,7 +31,7 @@ std::system_error failure(const char* action, const std::filesystem::path& path)
 MappedFile::MappedFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
-  struct stat status {};
+  struct stat status{};
   if (file.number < 0 || fstat(file.number, &status) != 0) throw failure("open", path);
   if (!S_ISREG(status.st_mode)) throw std::runtime_error(path.string() + " is not a regular file");
   const auto size = static_cast<std::size_t>(status.st_size);

@@ -15,7 +15,8 @@ void warn(const std::string& message);
 // FOLDLINE_THREADS, or else the number of cores that this process may run on.
 int thread_count();
 
-// Calls work(0) ... work(count - 1) on up to thread_count() threads, and rethrows the first failure.
+// Calls work(0) ... work(count - 1) on up to thread_count() threads, and rethrows the first
+// failure.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work);
 
 }  // namespace foldline

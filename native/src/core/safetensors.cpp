@@ -40,18 +40,19 @@ Tensor decode(const Shape& shape, std::string_view bytes) {
 Tensor read_tensor(const nlohmann::json& entry, std::string_view data) {
   using std::int32_t;
   static const std::map<std::string, Tensor (*)(const Shape&, std::string_view)> decoders = {
-      {"F32", decode<float, float>},           {"F64", decode<double, float>},
-      {"BF16", decode<Bfloat16, float>},       {"BOOL", decode<std::uint8_t, int32_t>},
-      {"I8", decode<std::int8_t, int32_t>},    {"U8", decode<std::uint8_t, int32_t>},
-      {"I16", decode<std::int16_t, int32_t>},  {"U16", decode<std::uint16_t, int32_t>},
-      {"I32", decode<std::int32_t, int32_t>},  {"U32", decode<std::uint32_t, int32_t>},
-      {"I64", decode<std::int64_t, int32_t>},  {"U64", decode<std::uint64_t, int32_t>}};
+      {"F32", decode<float, float>},          {"F64", decode<double, float>},
+      {"BF16", decode<Bfloat16, float>},      {"BOOL", decode<std::uint8_t, int32_t>},
+      {"I8", decode<std::int8_t, int32_t>},   {"U8", decode<std::uint8_t, int32_t>},
+      {"I16", decode<std::int16_t, int32_t>}, {"U16", decode<std::uint16_t, int32_t>},
+      {"I32", decode<std::int32_t, int32_t>}, {"U32", decode<std::uint32_t, int32_t>},
+      {"I64", decode<std::int64_t, int32_t>}, {"U64", decode<std::uint64_t, int32_t>}};
   const auto type = entry.at("dtype").get<std::string>();
   if (!decoders.count(type)) throw std::runtime_error("type " + type + " is not supported");
   Shape shape;
   for (const auto& extent : entry.at("shape")) shape.push_back(natural(extent));
   const auto end = natural(entry.at("data_offsets").at(1));
-  if (static_cast<std::size_t>(end) > data.size()) throw std::runtime_error("the file is truncated");
+  if (static_cast<std::size_t>(end) > data.size())
+    throw std::runtime_error("the file is truncated");
   const auto begin = natural(entry.at("data_offsets").at(0), end);
   return decoders.at(type)(shape, data.substr(begin, end - begin));
 }

@@ -47,7 +47,8 @@ std::vector<Span> find_lifetimes(const Program& program) {
 ArenaPlanner::ArenaPlanner(const Program& program) : conflicts_(program.buffers.size()) {
   const auto lives = find_lifetimes(program);
   for (std::uint32_t buffer = 0; buffer < lives.size(); ++buffer) {
-    if (lives[buffer].first >= 0 && !program.buffers[buffer].weights_offset) used_.push_back(buffer);
+    if (lives[buffer].first >= 0 && !program.buffers[buffer].weights_offset)
+      used_.push_back(buffer);
   }
   std::stable_sort(used_.begin(), used_.end(),
                    [&](auto a, auto b) { return lives[a].first < lives[b].first; });

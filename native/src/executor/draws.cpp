@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 #include <unordered_map>
 
 #include "core/process.h"
@@ -46,27 +47,45 @@ class Streams {
   std::int64_t columns_;
 };
 
-// The Box-Muller transform of each pair of words.
-std::array<float, 4> to_normals(const PhiloxBlock& words) {
-  constexpr float kTwoPi = 6.28318530717958648f;
-  std::array<float, 4> normals;
-  for (const int i : {0, 2}) {
-    const float uniform = (static_cast<float>(words[i]) + 0.5f) * 0x1p-32f;  // in (0, 1]
-    const float radius = std::sqrt(-2 * std::log(uniform));
-    const float angle = static_cast<float>(words[i + 1]) * (kTwoPi * 0x1p-32f);
-    normals[i] = radius * std::cos(angle);
-    normals[i + 1] = radius * std::sin(angle);
-  }
-  return normals;
+// The cosine and sine of turn / 2^32 of a circle. The C library's branch on the quadrant, which
+// random angles make slow. Within an eighth of a circle, these Taylor series reach float precision.
+inline std::pair<float, float> on_circle(std::uint32_t turn) {
+  const std::uint32_t quadrant = (turn + (1u << 29)) >> 30;
+  const auto rest = static_cast<std::int32_t>(turn - (quadrant << 30));
+  const float x = static_cast<float>(rest) * (6.28318530717958648f * 0x1p-32f), q = x * x;
+  const float cos = 1 + q * (-1.f / 2 + q * (1.f / 24 + q * (-1.f / 720 + q * (1.f / 40320))));
+  const float sin =
+      x + x * q * (-1.f / 6 + q * (1.f / 120 + q * (-1.f / 5040 + q * (1.f / 362880))));
+  const auto odd = static_cast<float>(static_cast<int>(quadrant & 1)), even = 1 - odd;
+  const auto sign = static_cast<float>(1 - static_cast<int>(quadrant & 2));
+  return {sign * (even * cos - odd * sin), sign * (even * sin + odd * cos)};
 }
 
-// Fills `values` with places [begin, end) of one stream.
+// Fills `values` with places [begin, end) of one stream: the Box-Muller transform of each pair of
+// words. Short loops over a tile let the processor overlap their iterations.
 void fill_normals(const Streams& streams, std::int64_t stream, std::int64_t begin, std::int64_t end,
                   float* values) {
+  constexpr int kTile = 64;
   const auto counter = streams.counter(stream);
-  for (auto place = begin; place < end;) {
-    const auto normals = to_normals(streams.block(counter, place / 4));
-    for (auto lane = place % 4; lane < 4 && place < end; ++lane, ++place) *values++ = normals[lane];
+  for (auto start = begin / kTile * kTile; start < end; start += kTile) {
+    std::uint32_t lengths[kTile / 2], turns[kTile / 2];
+    float radii[kTile / 2], normals[kTile];
+    for (int i = 0; i < kTile / 4; ++i) {
+      const auto words = streams.block(counter, start / 4 + i);
+      std::tie(lengths[2 * i], turns[2 * i]) = std::pair(words[0], words[1]);
+      std::tie(lengths[2 * i + 1], turns[2 * i + 1]) = std::pair(words[2], words[3]);
+    }
+    for (int i = 0; i < kTile / 2; ++i) {
+      const float uniform = (static_cast<float>(lengths[i]) + 0.5f) * 0x1p-32f;  // in (0, 1]
+      radii[i] = std::sqrt(-2 * std::log(uniform));
+    }
+    for (int i = 0; i < kTile / 2; ++i) {
+      const auto [cos, sin] = on_circle(turns[i]);
+      normals[2 * i] = radii[i] * cos;
+      normals[2 * i + 1] = radii[i] * sin;
+    }
+    values = std::copy(normals + std::max<std::int64_t>(begin - start, 0),
+                       normals + std::min<std::int64_t>(end - start, kTile), values);
   }
 }
 
@@ -74,7 +93,9 @@ void fill_normals(const Streams& streams, std::int64_t stream, std::int64_t begi
 void fill_subset(const Streams& streams, std::int64_t stream, std::int64_t population,
                  std::int32_t* values) {
   std::unordered_map<std::int32_t, std::int32_t> moved;
-  const auto entry = [&](std::int32_t i) -> std::int32_t& { return moved.try_emplace(i, i).first->second; };
+  const auto entry = [&](std::int32_t i) -> std::int32_t& {
+    return moved.try_emplace(i, i).first->second;
+  };
   for (std::int32_t i = 0; i < streams.length; ++i) {
     const auto words = streams.block(streams.counter(stream), i);
     // With 64 bits, the remainder's bias is below 2^-33.
@@ -92,8 +113,9 @@ PhiloxBlock philox(PhiloxBlock counter, std::uint64_t key) {
   for (int round = 0; round < 10; ++round) {
     const auto a = std::uint64_t{0xD2511F53} * counter[0];
     const auto b = std::uint64_t{0xCD9E8D57} * counter[2];
-    counter = {static_cast<std::uint32_t>(b >> 32) ^ counter[1] ^ low, static_cast<std::uint32_t>(b),
-               static_cast<std::uint32_t>(a >> 32) ^ counter[3] ^ high, static_cast<std::uint32_t>(a)};
+    counter = {
+        static_cast<std::uint32_t>(b >> 32) ^ counter[1] ^ low, static_cast<std::uint32_t>(b),
+        static_cast<std::uint32_t>(a >> 32) ^ counter[3] ^ high, static_cast<std::uint32_t>(a)};
     low += 0x9E3779B9;
     high += 0xBB67AE85;
   }

@@ -63,7 +63,8 @@ void pad_as(const Tensor* tensor, double fill, const Shape& padded, std::byte* h
   std::visit(
       [&](const auto& values) {
         for_each_run(tensor->shape, padded, [&](auto from, auto to, auto length) {
-          for (std::int64_t i = 0; i < length; ++i) stored[to + i] = convert<Stored>(values[from + i]);
+          for (std::int64_t i = 0; i < length; ++i)
+            stored[to + i] = convert<Stored>(values[from + i]);
         });
       },
       tensor->values);

@@ -132,7 +132,8 @@ Call Plan::resolve(const Step& step, const Values& values) const {
   } else if (step.op == Op::kernel) {
     resolve_kernel(views, values, call);
   } else {
-    if (views.front().bytes != views.back().bytes) throw std::runtime_error("its views differ in size");
+    if (views.front().bytes != views.back().bytes)
+      throw std::runtime_error("its views differ in size");
     check_overlaps(views, 1);
     for (const auto& view : views) call.arguments.push_back(view.address);
     call.bytes = views[0].bytes;

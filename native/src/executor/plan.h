@@ -25,7 +25,8 @@ struct Call {
   std::vector<std::uint64_t> arguments;  // the views' addresses, or a kernel's arguments
   std::int64_t bytes = 0;                // of a copy or zero
   Grid grid{};
-  std::vector<Transfer> before, after;  // move a graph's misaligned views to aligned places and back
+  std::vector<Transfer> before,
+      after;  // move a graph's misaligned views to aligned places and back
 };
 
 // Where everything lies for jobs of one size.

@@ -16,8 +16,8 @@ std::vector<const Step*> input_steps(const Program& program) {
 }
 
 // The first axis that is written as the size at `slot`. The others are held to it afterwards.
-std::optional<std::int64_t> first_extent(const std::vector<const Step*>& steps, const Inputs& inputs,
-                                         std::size_t slot) {
+std::optional<std::int64_t> first_extent(const std::vector<const Step*>& steps,
+                                         const Inputs& inputs, std::size_t slot) {
   for (const auto* step : steps) {
     if (!inputs.count(step->name)) continue;
     const auto& shape = inputs.at(step->name)->shape;
@@ -35,8 +35,8 @@ std::optional<std::int64_t> first_extent(const std::vector<const Step*>& steps, 
 
 void check_range(const Size& size, std::int64_t value) {
   const auto refuse = [&](const char* side, std::int64_t limit) {
-    throw std::runtime_error(size.name + " is " + std::to_string(value) + ", and this bundle takes " +
-                             side + " " + std::to_string(limit));
+    throw std::runtime_error(size.name + " is " + std::to_string(value) +
+                             ", and this bundle takes " + side + " " + std::to_string(limit));
   };
   if (size.min && value < *size.min) refuse("at least", *size.min);
   if (size.max && value > *size.max) refuse("at most", *size.max);

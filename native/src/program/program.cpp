@@ -92,7 +92,8 @@ class Parser {
     }
     allow_keys(source, {"format", "sizes", "buffers", "graphs", "kernels", "stages"});
     program_.sizes = parse_list(source, "sizes", [&](const json& item) { return size(item); });
-    program_.buffers = parse_list(source, "buffers", [&](const json& item) { return buffer(item); });
+    program_.buffers =
+        parse_list(source, "buffers", [&](const json& item) { return buffer(item); });
     program_.graphs = parse_list(source, "graphs", parse_graph);
     program_.kernels = parse_list(source, "kernels", parse_kernel);
     program_.stages = parse_list(source, "stages", [&](const json& item) {
@@ -182,8 +183,8 @@ class Parser {
         transfer(source, step);
         break;
       case Op::draw:
-        allow_keys(source, {"op", "name", "view", "shape", "fill", "kind", "stream_axes",
-                            "population"});
+        allow_keys(source,
+                   {"op", "name", "view", "shape", "fill", "kind", "stream_axes", "population"});
         transfer(source, step);
         draw(source, step);
         break;

@@ -58,10 +58,10 @@ enum class DrawKind { normal, subset };
 
 struct Step {
   Op op;
-  std::string name;          // of the tensor, graph, kernel or loop index
-  std::vector<View> views;   // a graph's inputs then outputs; a copy's source then destination
-  std::size_t target = 0;    // index of the graph or kernel
-  bool uses_index = false;   // mentions a loop index
+  std::string name;         // of the tensor, graph, kernel or loop index
+  std::vector<View> views;  // a graph's inputs then outputs; a copy's source then destination
+  std::size_t target = 0;   // index of the graph or kernel
+  bool uses_index = false;  // mentions a loop index
 
   // input, draw, tap and output
   Extents shape;

@@ -48,7 +48,8 @@ Logger& logger() {
 
 void check(bool succeeded, const char* call, const char* tensor = "") {
   if (succeeded) return;
-  throw std::runtime_error(call + ("(" + std::string(tensor) + ") failed") + logger().take_errors());
+  throw std::runtime_error(call + ("(" + std::string(tensor) + ") failed") +
+                           logger().take_errors());
 }
 
 nvinfer1::DataType data_type(DType type) {

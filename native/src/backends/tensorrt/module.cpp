@@ -57,7 +57,8 @@ class TensorRtBackend final : public Backend {
 
     for (const auto& kernel : program.kernels) {
       concerning("kernel", kernel.name, [&] {
-        kernels_.push_back(load_kernel(kernel, bundle.section("kernels/" + kernel.name + ".cubin")));
+        kernels_.push_back(
+            load_kernel(kernel, bundle.section("kernels/" + kernel.name + ".cubin")));
       });
     }
     load_weights(bundle.section("weights"));
