@@ -33,7 +33,7 @@ cases: null # names from config/cases.yaml; the suite for these weights and back
 bench:
   sequence: dpp4 # cut or repeated to each size
   tokens: [256, 768]
-  msa_rows: 1024
+  msa_rows: 1023 # in the A3M file; OpenFold3 repeats the query, which makes 1,024
   samples: 1
   steps: 200
   recycles: 3

@@ -14,6 +14,7 @@ from foldline.workflow import reference
 from foldline.workflow import runtime as native
 from foldline.workflow.files import read_json, read_json_lines
 
+_LINE = "{implementation:9} {tokens:5} tokens {stage:11} {seconds:8.3f} s"
 _SETTING = ("tokens", "msa_rows", "samples", "steps", "recycles", "device")
 
 
@@ -74,4 +75,4 @@ def bench(
     rows += [common | row | upstream | {"note": eager["note"]} for row in summarise(eager["runs"])]
     tables.write(out, "benchmark", rows, {"stack": stack(opened, environment)})
     for row in rows:
-        print("{implementation:9} {tokens:5} tokens {stage:11} {seconds:8.3f} s".format(**row))
+        print(_LINE.format(**row))

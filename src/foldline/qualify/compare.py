@@ -37,8 +37,9 @@ def measure(
     measurements = []
     for check in checks:
         ours, theirs = actual.get(check.tensor), check.expected[check.tensor]
-        comparable = ours is not None and ours.shape == theirs.shape
-        value = METRICS[check.metric](ours, theirs) if comparable else math.inf  # type: ignore[arg-type]
+        value = math.inf
+        if ours is not None and ours.shape == theirs.shape:
+            value = METRICS[check.metric](ours, theirs)
         measurements.append(
             Measurement(
                 check.stage, check.tensor, check.gate, check.metric, value, drift.get(check.tensor)
@@ -82,7 +83,8 @@ def compare(
         summary |= {"tokens": int(features["chain_tokens"].sum()), "device": None}
         # The reference's draws don't fit a job of other sizes.
         if all(math.isfinite(measurement.value) for measurement in measurements):
-            rows = native.run_all(runtime, bundle=bundle, cache=cache, **folders, **options)
+            flags: dict[str, Any] = {**folders, **options}
+            rows = native.run_all(runtime, bundle=bundle, cache=cache, **flags)
             summary["device"] = rows[0]["device"]
             for replay in replays:
                 trace = Tensors(folders["trace"] / f"{replay.name}.safetensors")

@@ -9,12 +9,19 @@ from typing import Any
 
 import yaml
 from filelock import FileLock
+from snakemake.utils import update_config
 
 from foldline.inputs import read_manifest
 from foldline.report import predictions
 from foldline.workflow import ROOT, StepError
 from foldline.workflow.files import backdate
 from foldline.workflow.plan import Plan
+
+
+def defaults() -> dict[str, Any]:
+    """What the Snakefile reads before the user's settings."""
+    files = (ROOT / "config" / name for name in ("config.yaml", "cases.yaml"))
+    return {key: value for f in files for key, value in yaml.safe_load(f.read_bytes()).items()}
 
 
 def _snakemake(folder: Path, config: dict[str, Any], target: str) -> bool:
@@ -33,10 +40,9 @@ def fold(config: dict[str, Any], out: Path) -> bool:
     """Whether every job was folded. Bundles are built in the cache, for all output folders."""
     if not (ROOT / "Snakefile").exists():
         raise StepError("the workflow runs from a checkout: install Foldline with `make setup`")
-    defaults: dict[str, Any] = {}
-    for name in ("config.yaml", "cases.yaml"):
-        defaults |= yaml.safe_load((ROOT / "config" / name).read_text(encoding="utf-8"))
-    plan = Plan(defaults | config, cores=1)
+    merged = defaults()
+    update_config(merged, config)
+    plan = Plan(merged, cores=1)
     settings = plan.settings
     # The steps run in other folders, so they get the settings' absolute paths.
     config = settings.model_dump(include=set(config)) | {

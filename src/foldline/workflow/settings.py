@@ -102,6 +102,14 @@ class Settings(_Strict):
             ]
             raise StepError("\n".join(["The configuration is invalid:", *problems])) from None
 
+    @classmethod
+    def published_schema(cls) -> dict[str, Any]:
+        """config/config.schema.json, for editors. A user's file may leave out any key."""
+        schema = cls.model_json_schema()
+        for part in (schema, schema["$defs"]["Bench"], schema["$defs"]["Catalogue"]):
+            del part["required"]
+        return schema
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.weights_set != "released" and (self.checkpoints or self.huggingface):

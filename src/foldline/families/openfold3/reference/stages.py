@@ -7,6 +7,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from foldline.families.openfold3.reference.featurise import normal_draws
 
@@ -132,6 +133,20 @@ class Stages:
             yield
 
 
+class _WidenedProducts(TorchDispatchMode):
+    """bf16 products as they are defined, summed in fp32 and rounded once, by the fp32 routines.
+
+    On a processor without bf16 instructions, PyTorch's own are ten times slower.
+    """
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        aten = torch.ops.aten
+        products = (aten.mm.default, aten.addmm.default, aten.bmm.default)
+        if func in products and all(arg.dtype == torch.bfloat16 for arg in args):
+            return func(*(arg.float() for arg in args), **kwargs or {}).bfloat16()
+        return func(*args, **kwargs or {})
+
+
 @contextlib.contextmanager
 def forced_bf16(model: Any, device: torch.device) -> Iterator[None]:
     """bf16 autocast that reaches the input atom encoder too, and proof that it took.
@@ -149,6 +164,8 @@ def forced_bf16(model: Any, device: torch.device) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.object(encoder, "forward", forced))
         stack.enter_context(torch.autocast(device.type, torch.bfloat16))
+        if device.type == "cpu":
+            stack.enter_context(_WidenedProducts())
         for module in names:
             if isinstance(module, torch.nn.Linear):
                 stack.enter_context(module.register_forward_hook(check))
