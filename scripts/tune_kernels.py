@@ -37,7 +37,7 @@ LARGE = grid([(128, 4), (128, 8)], COLUMNS=[128], STEP=[32, 64], num_stages=[3, 
     [(128, 8)], COLUMNS=[256], STEP=[64], num_stages=[3, 4]
 )
 DENSE = grid([(64, 4), (128, 8)], COLUMNS=[32, 64, 128], STEP=[64, 128], num_stages=[3, 4])
-ATTENTION = grid(CELLS, "QUERIES", KEYS=[32, 64, 128], num_stages=[2, 3])
+ATTENTION = grid(CELLS, "QUERIES", KEYS=[32, 64, 128], num_stages=[2, 3, 4])
 # Each tile's name -> the examples that launch it, and its candidates.
 CANDIDATES = {
     "grid_transition": (["pair_transition"], STREAMED),
@@ -48,7 +48,7 @@ CANDIDATES = {
     "attention_operands": (["starting"], STREAMED),
     "triangle_attention": (
         ["starting", "ending"],
-        [{**tile, "LINES": lines} for tile in ATTENTION for lines in (1, 2)],
+        [{**tile, "STAGES": tile["num_stages"]} for tile in ATTENTION],
     ),
     "attention_update": (["starting"], PLAIN),
     "outer_product": (["outer_product"], LARGE),

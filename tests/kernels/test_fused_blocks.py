@@ -13,6 +13,8 @@ from foldline.kernels.tuning import TILES
 from foldline.layers.block import Block, Update
 
 GPU = torch.cuda.is_available()
+# Up to six operands in a row are rounded to bf16, each by up to 2^-9.
+BF16_TOLERANCE = 6 * 2**-9
 # A head of 24 and widths of 96 and 192 are no powers of two, like the release's.
 SMALL = Sizes(
     tokens=16, samples=2, msa_rows=48, pair=32, pair_heads=2, msa=32, outer=16, single=96,
@@ -20,9 +22,8 @@ SMALL = Sizes(
 )  # fmt: skip
 
 
-def relative_error(name, sizes, device):
+def relative_error(block, stored, device):
     """Of the update alone, where there is one: the residual would hide its faults."""
-    block, stored = examples.example(name, sizes, device)
     emitter = DirectEmitter(device)
     args = [emitter.constant(tensor, dtype) for tensor, dtype in stored]
     wide = [arg.float().clone() if arg.is_floating_point() else arg for arg in args]
@@ -53,7 +54,8 @@ def test_interpreted(name, monkeypatch):
         monkeypatch.setitem(TILES, kernel, {**TILES[kernel], "QUERIES": 32, "KEYS": 32})
     ragged = {**TILES["triangle_product"], "ROWS": 32, "COLUMNS": 32, "STEP": 32}
     monkeypatch.setitem(TILES, "triangle_product", ragged)
-    assert relative_error(name, dataclasses.replace(SMALL, tokens=48), "cpu") < 1e-5
+    example = examples.example(name, dataclasses.replace(SMALL, tokens=48), "cpu")
+    assert relative_error(*example, "cpu") < 1e-5
 
 
 @pytest.mark.gpu
@@ -65,5 +67,18 @@ def test_interpreted(name, monkeypatch):
 )
 @pytest.mark.parametrize("name", examples.NAMES)
 def test_compiled(name, sizes):
-    # Up to six operands in a row are rounded to bf16, each by up to 2^-9.
-    assert relative_error(name, sizes, "cuda") < 6 * 2**-9
+    assert relative_error(*examples.example(name, sizes, "cuda"), "cuda") < BF16_TOLERANCE
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:Conversion of an array")
+@pytest.mark.parametrize("shift", [-200.0, 200.0])
+@pytest.mark.parametrize("name", ["starting", "ending"])
+def test_triangle_attention_is_right_when_its_exponentials_leave_fp32(name, shift):
+    """Channel 0 is constant after this norm, so its weight in the bias shifts every logit."""
+    device = "cuda" if GPU else "cpu"
+    block, stored = examples.example(name, SMALL, device)
+    block.bias.norm.weight[0], block.bias.norm.bias[0] = 0, 1
+    block.bias.project.weight[:, 0] = shift
+    # The bias is otherwise zero, so that storing it in bf16 loses nothing that softmax sees.
+    block.bias.project.weight[:, 1:] = 0
+    assert relative_error(block, stored, device) < (BF16_TOLERANCE if GPU else 1e-4)

@@ -10,6 +10,9 @@ from foldline.kernels.tuning import tile
 from foldline.layers.triangle import TriangleAttention
 from foldline.program.machine import Value
 
+# Leaves a factor of 2^26 or more to fp32's limits, for the values and for a row's lesser weights.
+_SAFE_SUM = tl.constexpr(2.0**100)
+
 
 @Kernel
 def attention_operands(
@@ -26,19 +29,57 @@ def attention_operands(
 
 
 @triton.jit
-def _attend(q, cells, bias, top, total, mixed, WIDTH: tl.constexpr):
+def _attend(q, cells, bias, top, total, mixed, WIDTH: tl.constexpr, SHIFTED: tl.constexpr):
     logits = tl.dot(q, tl.trans(tl.load(cells + WIDTH)), bias)
-    return softmax_step(logits, tl.load(cells + 2 * WIDTH), top, total, mixed)
+    values = tl.load(cells + 2 * WIDTH)
+    if SHIFTED:
+        return softmax_step(logits, values, top, total, mixed)
+    else:
+        weights = tl.exp2(logits)
+        return top, total + tl.sum(weights, 1), tl.dot(weights.to(values.dtype), values, mixed)
+
+
+@triton.jit
+def _attend_lines(
+    qkv, bias, queries, tokens, along, across, WIDTH: tl.constexpr, HEAD: tl.constexpr,
+    KEYS: tl.constexpr, STAGES: tl.constexpr, SHIFTED: tl.constexpr,
+):  # fmt: skip
+    """The results of two neighbouring lines, and the sums of their weights."""
+    channels = tl.arange(0, HEAD)
+    q = tl.load(at(qkv, queries, channels, along))
+    q2 = tl.load(at(qkv + across, queries, channels, along))
+    top = tl.full(queries.shape, float("-inf"), tl.float32)
+    total, mixed = tl.zeros(queries.shape, tl.float32), tl.zeros(q.shape, tl.float32)
+    top2, total2, mixed2 = top, total, mixed
+    whole = tokens // KEYS * KEYS
+    for start in tl.range(0, whole, KEYS, num_stages=STAGES):
+        keys = start + tl.arange(0, KEYS)
+        shared = tl.load(at(bias, queries, keys, tokens)).to(tl.float32)
+        cells = at(qkv, keys, channels, along)
+        top, total, mixed = _attend(q, cells, shared, top, total, mixed, WIDTH, SHIFTED)
+        cells += across
+        top2, total2, mixed2 = _attend(q2, cells, shared, top2, total2, mixed2, WIDTH, SHIFTED)
+    if whole < tokens:
+        keys = whole + tl.arange(0, KEYS)
+        inside = keys[None, :] < tokens
+        shared = tl.load(at(bias, queries, keys, tokens), inside, float("-inf")).to(tl.float32)
+        cells = at(qkv, tl.minimum(keys, tokens - 1), channels, along)
+        top, total, mixed = _attend(q, cells, shared, top, total, mixed, WIDTH, SHIFTED)
+        cells += across
+        top2, total2, mixed2 = _attend(q2, cells, shared, top2, total2, mixed2, WIDTH, SHIFTED)
+    return mixed * (1 / total)[:, None], mixed2 * (1 / total2)[:, None], total, total2
 
 
 @Kernel
 def triangle_attention(
     qkv, bias, tokens, WIDTH: tl.constexpr, HEAD: tl.constexpr, STARTING: tl.constexpr,
-    QUERIES: tl.constexpr, KEYS: tl.constexpr, LINES: tl.constexpr,
+    QUERIES: tl.constexpr, KEYS: tl.constexpr, STAGES: tl.constexpr,
 ):  # fmt: skip
-    """Attend along one or two lines of `qkv` [N, N, 3 C], and leave the result in place of q.
+    """Attend along two lines of `qkv` [N, N, 3 C], and leave the results in place of q.
 
-    Two lines share each tile of the bias, which is most of what the kernel reads.
+    The lines share each tile of the bias, which is most of what the kernel reads. Softmax first
+    skips the usual shift by the largest logit, which is half of its arithmetic: bf16 has fp32's
+    range, so nothing is lost unless a sum leaves that range. Then the tile is done again, shifted.
     """
     cell: tl.constexpr = 3 * WIDTH
     if STARTING:
@@ -46,39 +87,22 @@ def triangle_attention(
     else:
         along, across = tokens.to(tl.int64) * cell, cell
     head = tl.program_id(1)
-    qkv += tl.program_id(2).to(tl.int64) * LINES * across + head * HEAD
+    qkv += tl.program_id(2).to(tl.int64) * 2 * across + head * HEAD
     bias += head.to(tl.int64) * tokens * tokens
     queries = tl.program_id(0) * QUERIES + tl.arange(0, QUERIES)
     asked = queries[:, None] < tokens
     queries = tl.minimum(queries, tokens - 1)
-    channels = tl.arange(0, HEAD)
-    results = at(qkv, queries, channels, along)
-
-    q = tl.load(results)
-    top = tl.full((QUERIES,), float("-inf"), tl.float32)
-    total = tl.zeros((QUERIES,), tl.float32)
-    mixed = tl.zeros((QUERIES, HEAD), tl.float32)
-    if LINES == 2:
-        q2, top2, total2, mixed2 = tl.load(results + across), top, total, mixed
-    whole = tokens // KEYS * KEYS
-    for start in range(0, whole, KEYS):
-        keys = start + tl.arange(0, KEYS)
-        shared = tl.load(at(bias, queries, keys, tokens)).to(tl.float32)
-        cells = at(qkv, keys, channels, along)
-        top, total, mixed = _attend(q, cells, shared, top, total, mixed, WIDTH)
-        if LINES == 2:
-            top2, total2, mixed2 = _attend(q2, cells + across, shared, top2, total2, mixed2, WIDTH)
-    if whole < tokens:
-        keys = whole + tl.arange(0, KEYS)
-        inside = keys[None, :] < tokens
-        shared = tl.load(at(bias, queries, keys, tokens), inside, float("-inf")).to(tl.float32)
-        cells = at(qkv, tl.minimum(keys, tokens - 1), channels, along)
-        top, total, mixed = _attend(q, cells, shared, top, total, mixed, WIDTH)
-        if LINES == 2:
-            top2, total2, mixed2 = _attend(q2, cells + across, shared, top2, total2, mixed2, WIDTH)
-    tl.store(results, mixed / total[:, None], asked)
-    if LINES == 2:
-        tl.store(results + across, mixed2 / total2[:, None], asked)
+    first, second, total, total2 = _attend_lines(
+        qkv, bias, queries, tokens, along, across, WIDTH, HEAD, KEYS, STAGES, SHIFTED=False
+    )
+    safe = (tl.minimum(total, total2) > 1 / _SAFE_SUM) & (tl.maximum(total, total2) < _SAFE_SUM)
+    if tl.min(safe.to(tl.int32)) == 0:
+        first, second, total, total2 = _attend_lines(
+            qkv, bias, queries, tokens, along, across, WIDTH, HEAD, 32, 2, SHIFTED=True
+        )
+    results = at(qkv, queries, tl.arange(0, HEAD), along)
+    tl.store(results, first, asked)
+    tl.store(results + across, second, asked)
 
 
 @Kernel
@@ -107,7 +131,7 @@ def fuse(e: Emitter, block: TriangleAttention, pair: Value, mask: Value) -> Valu
     args = mask, norm, *weights, qkv, bias, tokens
     launch_over_cells(e, attention_operands, pair, *args, dividing=3 * width, HEADS=heads)
     sides = tile("triangle_attention")
-    grid = [e.tiles(tokens, sides["QUERIES"]), heads, e.tiles(tokens, sides["LINES"])]
+    grid = [e.tiles(tokens, sides["QUERIES"]), heads, e.tiles(tokens, 2)]
     shape = {"WIDTH": width, "HEAD": head, "STARTING": block.starting}
     e.launch(triangle_attention, grid, qkv, bias, tokens, **shape, **sides)
     out = matrix(e, layers.gate), matrix(e, layers.out)

@@ -4,26 +4,26 @@
 """
 
 TILES: dict[str, dict[str, int]] = {
-    "grid_transition": {"ROWS": 128, "STEP": 64, "num_warps": 8, "num_stages": 3},
+    "grid_transition": {"ROWS": 64, "STEP": 64, "num_warps": 4, "num_stages": 2},
     "pair_bias": {"ROWS": 128, "num_warps": 4, "num_stages": 1},
     "triangle_operands": {"ROWS": 128, "STEP": 64, "num_warps": 8, "num_stages": 2},
     "triangle_product": {"ROWS": 128, "COLUMNS": 128, "STEP": 64, "num_warps": 8, "num_stages": 3},
     "triangle_update": {"ROWS": 64, "num_warps": 4, "num_stages": 1},
-    "attention_operands": {"ROWS": 128, "STEP": 64, "num_warps": 8, "num_stages": 2},
-    "triangle_attention": {"QUERIES": 64, "KEYS": 64, "LINES": 2, "num_warps": 4, "num_stages": 2},
+    "attention_operands": {"ROWS": 64, "STEP": 64, "num_warps": 4, "num_stages": 2},
+    "triangle_attention": {"QUERIES": 64, "KEYS": 64, "STAGES": 3, "num_warps": 4, "num_stages": 3},
     "attention_update": {"ROWS": 64, "num_warps": 4, "num_stages": 1},
     "outer_operands": {"ROWS": 128, "num_warps": 4, "num_stages": 1},
-    "outer_product": {"ROWS": 128, "COLUMNS": 128, "STEP": 64, "num_warps": 8, "num_stages": 3},
-    "outer_update": {"ROWS": 128, "num_warps": 4, "num_stages": 4},
+    "outer_product": {"ROWS": 128, "COLUMNS": 256, "STEP": 64, "num_warps": 8, "num_stages": 3},
+    "outer_update": {"ROWS": 128, "num_warps": 4, "num_stages": 5},
     "normalise": {"ROWS": 2, "num_warps": 4, "num_stages": 1},
-    "expand": {"ROWS": 64, "COLUMNS": 128, "STEP": 64, "num_warps": 4, "num_stages": 4},
-    "expand_swiglu": {"ROWS": 64, "COLUMNS": 64, "STEP": 64, "num_warps": 4, "num_stages": 4},
-    "contract": {"ROWS": 64, "COLUMNS": 64, "STEP": 128, "num_warps": 4, "num_stages": 3},
+    "expand": {"ROWS": 64, "COLUMNS": 128, "STEP": 64, "num_warps": 4, "num_stages": 3},
+    "expand_swiglu": {"ROWS": 64, "COLUMNS": 64, "STEP": 64, "num_warps": 4, "num_stages": 3},
+    "contract": {"ROWS": 64, "COLUMNS": 64, "STEP": 64, "num_warps": 4, "num_stages": 4},
     "modulations": {"ROWS": 128, "COLUMNS": 128, "STEP": 64, "num_warps": 8, "num_stages": 3},
     "token_attention": {"QUERIES": 64, "KEYS": 64, "num_warps": 4, "num_stages": 3},
-    "atom_operands": {"ROWS": 32, "num_warps": 4, "num_stages": 1},
-    "atom_update": {"STEP": 64, "num_warps": 4, "num_stages": 2},
-    "atom_pool": {"ROWS": 16, "COLUMNS": 128, "num_warps": 4, "num_stages": 2},
+    "atom_operands": {"ROWS": 64, "num_warps": 8, "num_stages": 1},
+    "atom_update": {"STEP": 64, "num_warps": 4, "num_stages": 3},
+    "atom_pool": {"ROWS": 64, "COLUMNS": 128, "num_warps": 4, "num_stages": 3},
 }
 
 
