@@ -37,5 +37,5 @@ bench:
   samples: 1
   steps: 200
   recycles: 3
-  runs: 5 # ours, after one to warm up
+  runs: 5 # ours, after two to warm up
   reference_runs: 1

@@ -5,7 +5,7 @@ import sys
 from snakemake.exceptions import WorkflowError
 
 from foldline.workflow import StepError
-from foldline.workflow.fingerprints import code, file_digest, versions
+from foldline.workflow.fingerprints import code, file_digest, stamp, versions
 from foldline.workflow.plan import Plan
 
 try:
@@ -42,8 +42,17 @@ def untracked(value):
     return lambda wildcards, resources: str(value())
 
 
+def declared(*paths):
+    """Snakemake takes braces in an input's path for wildcards. A rule's `stamp` covers those too."""
+    return [path for path in paths if "{" not in str(path)]
+
+
+def own_stamp(files, wildcards):
+    return stamp(files[wildcards.family]) if wildcards.family in files else ""
+
+
 def code_of(*modules):
-    return lambda wildcards: [code(module.format(**wildcards), wildcards.get("family", "")) for module in modules]
+    return lambda w: [code(module.format(**w), w.get("family", "")) for module in modules]
 
 
 def checkpoint_files(wildcards):

@@ -1,13 +1,14 @@
 rule prepare:
     input:
-        manifest=lambda w: plan.manifest,
-        alignments=lambda w: plan.alignment_files,
+        lambda w: declared(plan.manifest, *plan.alignment_files),
     output:
         jobs=directory(FAMILY / "jobs"),
         refused=FAMILY / "refused.json",
     log:
         LOGS / "prepare.log",
     params:
+        manifest=lambda w: str(plan.manifest),
+        stamp=lambda w: stamp(plan.manifest, *plan.alignment_files),
         msas=lambda w: [str(path) for path in settings.msas],
         code=code_of("workflow.jobs"),
         versions=as_json(versions(["biotite"])),
@@ -18,19 +19,21 @@ rule prepare:
     conda:
         CONDA
     shell:
-        "step workflow.jobs.prepare --family={wildcards.family:q} --manifest={input.manifest:q}"
+        "step workflow.jobs.prepare --family={wildcards.family:q} --manifest={params.manifest:q}"
         " --msas {params.msas:q} --jobs={output.jobs:q} --refused={output.refused:q} >{log:q} 2>&1"
 
 
 rule fold:
     input:
-        bundle=lambda w: plan.folding_bundle(w.family),
+        bundle=lambda w: declared(plan.folding_bundle(w.family)),
         jobs=rules.prepare.output.jobs,
     output:
         directory(FAMILY / "structures"),
     log:
         LOGS / "fold.log",
     params:
+        bundle=lambda w: str(plan.folding_bundle(w.family)),
+        stamp=lambda w: own_stamp(settings.bundles, w),
         flags=as_json(plan.fold_flags),
         runtime=RUNTIME,
         runtime_digest=runtime_digest,
@@ -43,7 +46,8 @@ rule fold:
     conda:
         CONDA
     shell:
-        "step workflow.jobs.fold --runtime={params.runtime:q} --bundle={input.bundle:q}"
+        "FOLDLINE_THREADS={threads}"
+        " step workflow.jobs.fold --runtime={params.runtime:q} --bundle={params.bundle:q}"
         " --jobs={input.jobs:q} --flags={params.flags:q} --cache={params.cache:q} --out={output:q}"
         " >{log:q} 2>&1"
 

@@ -12,8 +12,8 @@ rule compare:
         runtime_digest=runtime_digest,
         cache=RUNTIME_CACHE,
         code=code_of("qualify.compare"),
-    # On a CPU the runtime takes every processor.
-    threads: 2 if plan.gpus else plan.processors
+    # TensorRT-RTX compiles its engines when they are loaded.
+    threads: max(plan.processors // 3, 1) if plan.gpus else plan.case_threads
     resources:
         mem_mb=plan.memory_mb(16000),
         runtime=60,
@@ -21,7 +21,8 @@ rule compare:
     conda:
         CONDA
     shell:
-        "step qualify.compare.compare --runtime={params.runtime:q} --bundle={input.bundle:q}"
+        "FOLDLINE_THREADS={threads}"
+        " step qualify.compare.compare --runtime={params.runtime:q} --bundle={input.bundle:q}"
         " --case={input.case:q} --recording={input.recording:q} --cache={params.cache:q}"
         " --out={output:q} >{log:q} 2>&1"
 
@@ -64,6 +65,7 @@ rule bench:
     params:
         config=sizes_file,
         device=plan.device,
+        processors=untracked(lambda: plan.processors),
         runs=settings.bench.runs,
         reference_runs=settings.bench.reference_runs,
         runtime=RUNTIME,
@@ -80,7 +82,8 @@ rule bench:
     conda:
         CONDA
     shell:
-        "step qualify.bench.bench --runtime={params.runtime:q} --bundle={input.bundle:q}"
+        "OMP_NUM_THREADS={params.processors} FOLDLINE_THREADS={params.processors}"
+        " step qualify.bench.bench --runtime={params.runtime:q} --bundle={input.bundle:q}"
         " --environment={input.environment:q} --checkpoint={input.checkpoint:q}"
         " --config={params.config:q} --cases {input.cases:q} --device={params.device:q}"
         " --runs={params.runs} --reference_runs={params.reference_runs} --cache={params.cache:q}"

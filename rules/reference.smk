@@ -58,7 +58,7 @@ rule reference:
         device=plan.device,
         gpu=lambda w: plan.target.get("gpu"),
         code=code_of("families.{family}.reference.record"),
-    threads: plan.reference_threads
+    threads: plan.case_threads
     resources:
         mem_mb=plan.memory_mb(16000),
         runtime=60,

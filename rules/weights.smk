@@ -20,12 +20,14 @@ rule fetch:
 
 rule verify:
     input:
-        lambda w: plan.unverified(w.family),
+        lambda w: declared(plan.unverified(w.family)),
     output:
         FAMILY / "weights/released/checkpoint.pt",
     log:
         LOGS / "verify.log",
     params:
+        source=lambda w: str(plan.unverified(w.family)),
+        stamp=lambda w: own_stamp(settings.checkpoints, w),
         asset=lambda w: plan.pins[w.family].checkpoint.model_dump_json(),
     resources:
         mem_mb=500,
@@ -33,8 +35,8 @@ rule verify:
     conda:
         CONDA
     shell:
-        "step assets.verify.verify --source={input:q} --asset={params.asset:q} --out={output:q}"
-        " >{log:q} 2>&1"
+        "step assets.verify.verify --source={params.source:q} --asset={params.asset:q}"
+        " --out={output:q} >{log:q} 2>&1"
 
 
 rule stand_in:

@@ -14,6 +14,8 @@ from foldline.workflow import reference
 from foldline.workflow import runtime as native
 from foldline.workflow.files import read_json, read_json_lines
 
+# The runtime captures its CUDA graphs in the second run.
+_WARM_UP_RUNS = 2
 _LINE = "{implementation:9} {tokens:5} tokens {stage:11} {seconds:8.3f} s"
 _SETTING = ("tokens", "msa_rows", "samples", "steps", "recycles", "device")
 
@@ -53,10 +55,9 @@ def bench(
             job, options = read_job(case)
             write_prepared(scratch / "jobs" / f"{job.name}.job", job, common["family"])
         flags = {"bundle": bundle, "input": scratch / "jobs", "cache": cache, **options}
-        native.run_all(runtime, out=scratch / "out", repeat=runs + 1, **flags)
+        native.run_all(runtime, out=scratch / "out", repeat=_WARM_UP_RUNS + runs, **flags)
         timings = read_json_lines(scratch / "out/timings.jsonl")
-        warm_up = min(timing["run"] for timing in timings)
-        ours = summarise([timing for timing in timings if timing["run"] != warm_up])
+        ours = summarise([timing for timing in timings if timing["run"] >= _WARM_UP_RUNS])
         reference.run_script(
             common["family"],
             "bench",

@@ -11,11 +11,23 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[2]
+_HASHED_BYTES = 1 << 20
 
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stamp(*paths: Path) -> str:
+    """Changes when a user's files do. Large ones go by their size and time, to plan quickly."""
+
+    def identity(path: Path) -> object:
+        status = path.stat()
+        small = path.is_file() and status.st_size < _HASHED_BYTES
+        return file_digest(path) if small else (status.st_size, status.st_mtime_ns)
+
+    return text_digest(repr([(str(path), identity(path)) for path in paths]))
 
 
 def text_digest(text: str) -> str:

@@ -46,9 +46,10 @@ class Plan:
         return self.processors if self.processors <= 4 else self.processors * 5 // 8
 
     @property
-    def reference_threads(self) -> int:
+    def case_threads(self) -> int:
+        """Cases run side by side, except at full size on a CPU."""
         if self.gpus:
-            return 2
+            return max(self.processors // 8, 1)
         return self.processors if self.full_size else 1
 
     def checkpoint(self, family: str) -> dict[str, Path]:
@@ -83,7 +84,10 @@ class Plan:
 
     @functools.cached_property
     def runtime_digest(self) -> str:
-        return fingerprints.file_digest(self.runtime)
+        """Of the program and of the libraries that are installed with it."""
+        libraries = sorted(self.runtime.resolve().parents[1].glob("lib/libfoldline*.so"))
+        digests = map(fingerprints.file_digest, [self.runtime, *libraries])
+        return fingerprints.text_digest("".join(digests))
 
     def folding_bundle(self, family: str) -> Path:
         path = self.settings.bundles.get(family)
