@@ -32,23 +32,24 @@ def grid(
 
 CELLS = [(64, 4), (128, 4), (128, 8)]
 STREAMED = grid([*CELLS, (256, 8)], STEP=[32, 64], num_stages=[2, 3])
+SHORT = grid([(64, 8), *CELLS], STEP=[32, 64, 128], num_stages=[1, 2])
 PLAIN = grid([(32, 4), (64, 8), *CELLS], num_stages=[1])
 LARGE = grid([(128, 4), (128, 8)], COLUMNS=[128], STEP=[32, 64], num_stages=[3, 4]) + grid(
     [(128, 8)], COLUMNS=[256], STEP=[64], num_stages=[3, 4]
 )
 DENSE = grid([(64, 4), (128, 8)], COLUMNS=[32, 64, 128], STEP=[64, 128], num_stages=[3, 4])
-ATTENTION = grid(CELLS, "QUERIES", KEYS=[32, 64, 128], num_stages=[2, 3, 4])
+ATTENTION = grid(CELLS, "QUERIES", KEYS=[32, 64, 128], num_stages=[2, 3])
 # Each tile's name -> the examples that launch it, and its candidates.
 CANDIDATES = {
     "grid_transition": (["pair_transition"], STREAMED),
     "pair_bias": (["pair_bias"], PLAIN),
     "triangle_operands": (["outgoing"], STREAMED),
     "triangle_product": (["outgoing", "incoming"], LARGE),
-    "triangle_update": (["outgoing"], PLAIN),
+    "triangle_update": (["outgoing"], SHORT),
     "attention_operands": (["starting"], STREAMED),
     "triangle_attention": (
         ["starting", "ending"],
-        [{**tile, "STAGES": tile["num_stages"]} for tile in ATTENTION],
+        grid(CELLS, "QUERIES", KEYS=[32, 64, 128], num_stages=[3]),
     ),
     "attention_update": (["starting"], PLAIN),
     "outer_product": (["outer_product"], LARGE),

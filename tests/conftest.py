@@ -4,6 +4,7 @@ They are kept in build/test-workflow, so a second run makes only what a change h
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,10 +13,15 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from foldline.compiler.target import gpu_present
 from foldline.qualify.recording import Recording
 from foldline.workflow import ROOT
 from foldline.workflow.environment import interpreter
 from foldline.workflow.settings import default_runtime
+
+# Triton reads this when a kernel is defined, so it is set before any test imports one.
+if not gpu_present():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 
 class Workflow:

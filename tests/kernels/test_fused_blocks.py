@@ -18,7 +18,7 @@ BF16_TOLERANCE = 6 * 2**-9
 # A head of 24 and widths of 96 and 192 are no powers of two, like the release's.
 SMALL = Sizes(
     tokens=16, samples=2, msa_rows=48, pair=32, pair_heads=2, msa=32, outer=16, single=96,
-    token=192, heads=4, atom=32, atom_heads=2, modulations=2,
+    token=192, heads=4, atom=32, atom_heads=2, modulations=2, pair_dtype="narrow",
 )  # fmt: skip
 
 

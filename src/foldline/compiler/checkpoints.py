@@ -54,7 +54,8 @@ def seeded_tensor(name: str, shape: tuple[int, ...]) -> Tensor:
     if len(shape) > 1:
         values *= shape[-1] ** -0.5
     elif name.endswith(".weight"):
-        values = 1 + values / 10
+        values /= 10
+        values += 1
     elif name.endswith(".bias"):
         values /= 10
     return torch.from_numpy(values)

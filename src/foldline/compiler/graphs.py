@@ -131,7 +131,15 @@ class Graph:
         model.ir_version = IR_VERSION
         graph = model.graph
         # The exporter's notes hold source paths and addresses, which differ between builds.
-        for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        parts: list[Any] = [
+            model,
+            graph,
+            *graph.node,
+            *graph.input,
+            *graph.output,
+            *graph.initializer,
+        ]
+        for part in parts:
             del part.metadata_props[:]
         del graph.value_info[:]
         ports = zip([*graph.input, *graph.output], [*self.inputs, *self.outputs], strict=True)

@@ -1,10 +1,10 @@
 """Turns each block that a model runs into fused kernels or a graph."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, BinaryIO
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from foldline.compiler import weights
 from foldline.compiler.graphs import Graph, Port, signature
@@ -63,7 +63,8 @@ class Lowering(Recorder):
             args=values + _SCRATCH_ARGUMENTS,
         )
 
-    def run(self, block: Block, *args: View) -> Any:
+    def run(self, block: nn.Module, *args: View) -> Any:
+        assert isinstance(block, Block)
         if any(arg.buffer in self._given_up for arg in args):
             raise ValueError(f"{type(block).__name__} reads a value that an update has replaced")
         if self.fused and type(block) in FUSED:
@@ -75,7 +76,8 @@ class Lowering(Recorder):
             self._given_up.add(args[0].buffer)
         return result
 
-    def run_each(self, blocks: Sequence[Block], *args: View) -> list[View]:
+    def run_each(self, blocks: Iterable[nn.Module], *args: View) -> list[View]:
+        blocks = list(blocks)
         if self.fused and type(blocks[0]) in FUSED_TOGETHER:
             return FUSED_TOGETHER[type(blocks[0])](self, blocks, *args)
         return super().run_each(blocks, *args)

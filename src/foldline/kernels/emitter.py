@@ -46,7 +46,9 @@ class Emitter(Protocol):
 
 def matrix(e: Emitter, *layers: nn.Linear | Tensor) -> Value:
     """The layers' weights, one below the other: [outputs, inputs]."""
-    return e.constant(torch.cat([getattr(layer, "weight", layer) for layer in layers]), "narrow")
+    return e.constant(
+        torch.cat([x if isinstance(x, Tensor) else x.weight for x in layers]), "narrow"
+    )
 
 
 def affine(e: Emitter, norm: nn.LayerNorm) -> Value:
@@ -58,7 +60,7 @@ def affine(e: Emitter, norm: nn.LayerNorm) -> Value:
 def biases(e: Emitter, *layers: nn.Linear) -> Value:
     """The layers' biases end to end, with zeros for a layer that has none."""
     parts = [x.weight.new_zeros(x.out_features) if x.bias is None else x.bias for x in layers]
-    return e.constant(torch.cat(parts), "f32")
+    return e.constant(torch.cat(tuple(parts)), "f32")
 
 
 def require_tile_width(what: str, width: int) -> int:

@@ -21,6 +21,7 @@ class Sizes:
     samples: int = 1
     msa_rows: int = 1024
     pair: int = 128
+    pair_dtype: str = "f32"
     pair_heads: int = 4
     msa: int = 64
     outer: int = 32
@@ -54,7 +55,7 @@ def _makers(s: Sizes, device: str) -> dict[str, Callable[[], Example]]:
         return torch.rand(planes, rows, width, device=device), "narrow"
 
     def on_pair(block: nn.Module) -> Example:
-        return block, [normal("narrow", n, n, s.pair), mask(n)]
+        return block, [normal(s.pair_dtype, n, n, s.pair), mask(n)]
 
     def pool() -> Example:
         count = torch.randint(9, (n,), device=device)
@@ -67,11 +68,14 @@ def _makers(s: Sizes, device: str) -> dict[str, Callable[[], Example]]:
         "starting": lambda: on_pair(TriangleAttention(s.pair, s.pair_heads, starting=True)),
         "ending": lambda: on_pair(TriangleAttention(s.pair, s.pair_heads, starting=False)),
         "pair_bias": lambda: on_pair(PairBias(nn.LayerNorm(s.pair), s.heads)),
-        "pair_transition": lambda: (GridTransition(s.pair, 4), [normal("narrow", n, n, s.pair)]),
+        "pair_transition": lambda: (
+            GridTransition(s.pair, 4),
+            [normal(s.pair_dtype, n, n, s.pair)],
+        ),
         "outer_product": lambda: (
             OuterProductMean(s.msa, s.outer, s.pair),
             [
-                normal("narrow", n, n, s.pair),
+                normal(s.pair_dtype, n, n, s.pair),
                 normal("narrow", s.msa_rows, n, s.msa),
                 mask(s.msa_rows),
             ],

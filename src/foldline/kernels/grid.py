@@ -6,7 +6,7 @@ import triton.language as tl
 from torch import nn
 
 from foldline.kernels.emitter import Emitter, Kernel, affine, matrix, require_tile_width
-from foldline.kernels.tiles import MASKED, at, cell_rows, layer_norm, project, swiglu
+from foldline.kernels.tiles import MASKED, at, cell_rows, layer_norm, normed_cells, project, swiglu
 from foldline.kernels.tuning import tile
 from foldline.layers.attention import PairBias
 from foldline.layers.transition import GridTransition
@@ -20,7 +20,7 @@ def grid_transition(
 ):  # fmt: skip
     first, rows = cell_rows(ROWS)
     cells = at(state + first * WIDTH, rows, tl.arange(0, WIDTH), WIDTH)
-    update = swiglu(layer_norm(tl.load(cells), norm), up, down, HIDDEN, STEP)
+    update = swiglu(layer_norm(tl.load(cells), norm, up), up, down, HIDDEN, STEP)
     tl.store(cells, tl.load(cells) + update)
 
 
@@ -40,8 +40,8 @@ def pair_bias(
     pair, mask, norm, weights, bias, tokens, WIDTH: tl.constexpr, HEADS: tl.constexpr,
     ROWS: tl.constexpr,
 ):  # fmt: skip
-    first, rows = cell_rows(ROWS)
-    x = layer_norm(tl.load(at(pair + first * WIDTH, rows, tl.arange(0, WIDTH), WIDTH)), norm)
+    first, _ = cell_rows(ROWS)
+    x = normed_cells(pair, norm, weights, WIDTH, ROWS)
     store_bias(x, weights, mask, bias, first, tokens, HEADS)
 
 

@@ -5,7 +5,7 @@ import triton.language as tl
 from foldline.kernels.emitter import Emitter, Kernel, affine, biases, matrix, require_tile_width
 from foldline.kernels.grid import launch_over_cells
 from foldline.kernels.product import multiply
-from foldline.kernels.tiles import at, cell_rows, layer_norm, project
+from foldline.kernels.tiles import at, cell_rows, normed_cells, project
 from foldline.layers.msa import OuterProductMean
 from foldline.program.machine import Value
 
@@ -18,7 +18,7 @@ def outer_operands(
     ROWS: tl.constexpr,
 ):  # fmt: skip
     first, rows = cell_rows(ROWS)
-    x = layer_norm(tl.load(at(msa + first * WIDTH, rows, tl.arange(0, WIDTH), WIDTH)), norm)
+    x = normed_cells(msa, norm, weights, WIDTH, ROWS)
     present = tl.load(row_mask + (first.to(tl.int32) + rows) // tokens)[:, None]
     hidden = tl.arange(0, HIDDEN)
     tl.store(at(left + first * HIDDEN, rows, hidden, HIDDEN), project(x, weights, hidden) * present)

@@ -36,11 +36,11 @@ def standardise(x):
 
 
 @triton.jit
-def layer_norm(x, affine):
-    """Normalise rows, and return them in the type that they came in."""
+def layer_norm(x, affine, weights):
+    """Normalise rows, into the type of the `weights` that will multiply them."""
     columns = tl.arange(0, x.shape[1])
     scale, offset = tl.load(affine + columns), tl.load(affine + x.shape[1] + columns)
-    return (standardise(x) * scale[None, :] + offset[None, :]).to(x.dtype)
+    return (standardise(x) * scale[None, :] + offset[None, :]).to(weights.dtype.element_ty)
 
 
 @triton.jit
@@ -70,6 +70,13 @@ def softmax_step(logits, values, top, total, mixed):
     kept = tl.exp2(top - new_top)
     mixed = tl.dot(weights.to(values.dtype), values, mixed * kept[:, None])
     return new_top, total * kept + tl.sum(weights, 1), mixed
+
+
+@triton.jit
+def normed_cells(state, affine, weights, WIDTH: tl.constexpr, ROWS: tl.constexpr):
+    first, rows = cell_rows(ROWS)
+    cells = at(state + first * WIDTH, rows, tl.arange(0, WIDTH), WIDTH)
+    return layer_norm(tl.load(cells), affine, weights)
 
 
 @triton.jit

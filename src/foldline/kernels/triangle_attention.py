@@ -5,7 +5,15 @@ import triton.language as tl
 
 from foldline.kernels.emitter import Emitter, Kernel, affine, matrix, require_tile_width
 from foldline.kernels.grid import head_matrix, launch_over_cells, store_bias
-from foldline.kernels.tiles import LOG2_E, at, cell_rows, layer_norm, project, sigmoid, softmax_step
+from foldline.kernels.tiles import (
+    LOG2_E,
+    at,
+    cell_rows,
+    normed_cells,
+    project,
+    sigmoid,
+    softmax_step,
+)
 from foldline.kernels.tuning import tile
 from foldline.layers.triangle import TriangleAttention
 from foldline.program.machine import Value
@@ -20,7 +28,7 @@ def attention_operands(
     HEADS: tl.constexpr, ROWS: tl.constexpr, STEP: tl.constexpr,
 ):  # fmt: skip
     first, rows = cell_rows(ROWS)
-    x = layer_norm(tl.load(at(pair + first * WIDTH, rows, tl.arange(0, WIDTH), WIDTH)), norm)
+    x = normed_cells(pair, norm, weights, WIDTH, ROWS)
     store_bias(x, bias_weights, mask, bias, first, tokens, HEADS)
     for start in range(0, 3 * WIDTH, STEP):
         channels = start + tl.arange(0, STEP)
@@ -73,7 +81,7 @@ def _attend_lines(
 @Kernel
 def triangle_attention(
     qkv, bias, tokens, WIDTH: tl.constexpr, HEAD: tl.constexpr, STARTING: tl.constexpr,
-    QUERIES: tl.constexpr, KEYS: tl.constexpr, STAGES: tl.constexpr,
+    QUERIES: tl.constexpr, KEYS: tl.constexpr,
 ):  # fmt: skip
     """Attend along two lines of `qkv` [N, N, 3 C], and leave the results in place of q.
 
@@ -93,7 +101,7 @@ def triangle_attention(
     asked = queries[:, None] < tokens
     queries = tl.minimum(queries, tokens - 1)
     first, second, total, total2 = _attend_lines(
-        qkv, bias, queries, tokens, along, across, WIDTH, HEAD, KEYS, STAGES, SHIFTED=False
+        qkv, bias, queries, tokens, along, across, WIDTH, HEAD, KEYS, 3, SHIFTED=False
     )
     safe = (tl.minimum(total, total2) > 1 / _SAFE_SUM) & (tl.maximum(total, total2) < _SAFE_SUM)
     if tl.min(safe.to(tl.int32)) == 0:
@@ -109,10 +117,11 @@ def triangle_attention(
 def attention_update(pair, qkv, norm, gate, out, WIDTH: tl.constexpr, ROWS: tl.constexpr):
     first, rows = cell_rows(ROWS)
     channels = tl.arange(0, WIDTH)
+    x = normed_cells(pair, norm, gate, WIDTH, ROWS)
+    mixed = tl.load(at(qkv + first * 3 * WIDTH, rows, channels, 3 * WIDTH))
+    gated = (mixed * sigmoid(project(x, gate, channels))).to(x.dtype)
     cells = at(pair + first * WIDTH, rows, channels, WIDTH)
-    state, mixed = tl.load(cells), tl.load(at(qkv + first * 3 * WIDTH, rows, channels, 3 * WIDTH))
-    gated = mixed * sigmoid(project(layer_norm(state, norm), gate, channels))
-    tl.store(cells, state + project(gated.to(state.dtype), out, channels))
+    tl.store(cells, project(gated, out, channels) + tl.load(cells))
 
 
 def fuse(e: Emitter, block: TriangleAttention, pair: Value, mask: Value) -> Value:

@@ -5,7 +5,7 @@ import triton.language as tl
 from foldline.kernels.emitter import Emitter, Kernel, affine, matrix
 from foldline.kernels.grid import launch_over_cells
 from foldline.kernels.product import multiply
-from foldline.kernels.tiles import at, cell_rows, layer_norm, project, sigmoid
+from foldline.kernels.tiles import at, cell_rows, layer_norm, normed_cells, project, sigmoid
 from foldline.layers.triangle import TriangleMultiplication
 from foldline.program.machine import Value
 
@@ -16,7 +16,7 @@ def triangle_operands(
     STEP: tl.constexpr,
 ):  # fmt: skip
     first, rows = cell_rows(ROWS)
-    x = layer_norm(tl.load(at(pair + first * WIDTH, rows, tl.arange(0, WIDTH), WIDTH)), norm)
+    x = normed_cells(pair, norm, values, WIDTH, ROWS)
     cells = first.to(tl.int32) + rows
     present = tl.load(mask + cells // tokens) * tl.load(mask + cells % tokens)
     # The projections have no bias, so a masked cell's operands come out as zero.
@@ -30,15 +30,18 @@ def triangle_operands(
 
 @Kernel
 def triangle_update(
-    pair, product, norm, out_norm, out, gate, tokens, WIDTH: tl.constexpr, ROWS: tl.constexpr
-):
+    pair, product, norm, out_norm, out, gate, tokens, WIDTH: tl.constexpr, ROWS: tl.constexpr,
+    STEP: tl.constexpr,
+):  # fmt: skip
     first, rows = cell_rows(ROWS)
-    channels = tl.arange(0, WIDTH)
-    cells = at(pair + first * WIDTH, rows, channels, WIDTH)
-    planes = channels.to(tl.int64) * tokens * tokens
-    state, y = tl.load(cells), tl.load(product + first + rows[:, None] + planes[None, :])
-    opened = sigmoid(project(layer_norm(state, norm), gate, channels))
-    tl.store(cells, state + project(layer_norm(y, out_norm), out, channels) * opened)
+    planes = tl.arange(0, WIDTH).to(tl.int64) * tokens * tokens
+    y = layer_norm(tl.load(product + first + rows[:, None] + planes[None, :]), out_norm, out)
+    x = normed_cells(pair, norm, gate, WIDTH, ROWS)
+    for start in range(0, WIDTH, STEP):
+        channels = start + tl.arange(0, STEP)
+        cells = at(pair + first * WIDTH, rows, channels, WIDTH)
+        update = project(y, out, channels) * sigmoid(project(x, gate, channels))
+        tl.store(cells, tl.load(cells) + update)
 
 
 def fuse(e: Emitter, block: TriangleMultiplication, pair: Value, mask: Value) -> Value:
@@ -52,5 +55,5 @@ def fuse(e: Emitter, block: TriangleMultiplication, pair: Value, mask: Value) ->
         e, "triangle_product", operands, tokens, tokens, depth_first=not block.outgoing
     )
     out = affine(e, block.out_norm), matrix(e, block.out), matrix(e, block.out_gate)
-    launch_over_cells(e, triangle_update, pair, product, norm, *out, tokens)
+    launch_over_cells(e, triangle_update, pair, product, norm, *out, tokens, dividing=width)
     return pair

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from foldline.layers.block import Block
 from foldline.program.machine import Axis, Dtype, Machine, Shape, padded_shape, true_shape
 
 
@@ -79,7 +78,7 @@ class EagerMachine(Machine):
         kind = torch.int32 if dtype == "i32" else torch.float32
         return torch.zeros(padded_shape(shape), dtype=kind, device=self.device)
 
-    def run(self, block: Block, *args: Tensor) -> Any:
+    def run(self, block: nn.Module, *args: Tensor) -> Any:
         return block(*args)
 
     def select(self, value: Tensor, index: int) -> Tensor:

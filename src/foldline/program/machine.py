@@ -6,10 +6,10 @@ no arithmetic itself. docs/program.md gives the meaning of each operation.
 
 import abc
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
-from foldline.layers.block import Block
+from torch import nn
 
 Value = Any
 """A tensor when running, and a view of a buffer when recording."""
@@ -79,9 +79,10 @@ class Machine(abc.ABC):
     def zeros(self, shape: Shape, dtype: Dtype) -> Value: ...
 
     @abc.abstractmethod
-    def run(self, block: Block, *args: Value) -> Any: ...
+    def run(self, block: nn.Module, *args: Value) -> Any:
+        """Run a `Block`."""
 
-    def run_each(self, blocks: Sequence[Block], *args: Value) -> list[Value]:
+    def run_each(self, blocks: Iterable[nn.Module], *args: Value) -> list[Value]:
         """Run like blocks on the same arguments, which lets a compiler batch them."""
         return [self.run(block, *args) for block in blocks]
 

@@ -40,8 +40,6 @@ class Distogram(Block):
 
 
 class StructureFeatures(Block):
-    narrow = (1,)
-
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.row = linear(config.input_width, config.pair_width)

@@ -63,7 +63,8 @@ class Trunk(nn.Module):
                 m.tap("pairformer.pair", pair, job.pair_shape),
             ]
 
-        empty = m.zeros(job.single_shape, "f32"), m.zeros(job.pair_shape, "narrow")
+        # Rounding the pair to bf16 after each update would triple the Pairformer's error.
+        empty = m.zeros(job.single_shape, "f32"), m.zeros(job.pair_shape, "f32")
         single, pair = m.loop(passes, recycle, *empty)
         return (
             m.tap("trunk.single", single, job.single_shape),
