@@ -128,4 +128,4 @@ def load(tree: ConfigDict, checkpoint: Path, device: torch.device) -> OpenFold3:
     if "ema" in state:
         state = state["ema"]["params"]
     model.load_state_dict(state, strict=True, assign=True)
-    return model.to(device, torch.float32).eval().requires_grad_(False)
+    return model.to(device, torch.float32).eval()
