@@ -68,8 +68,9 @@ def write(
 
 def read(path: Path) -> tuple[pa.Table, dict[str, Any]]:
     """The table and its metadata."""
-    with path.open("rb") as file:
-        table = pq.read_table(file)
+    # Arrow's threads, if they hold a Python file, can abort a process that exits soon after.
+    with pa.OSFile(str(path)) as file:
+        table = pq.ParquetFile(file).read(use_threads=False)
     metadata = json.loads((table.schema.metadata or {}).get(b"foldline", "{}"))
     if metadata.get("format") != FORMAT:
         raise ValueError(f"{path} is not a Foldline table of format {FORMAT}")
