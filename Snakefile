@@ -5,11 +5,12 @@ from snakemake.utils import min_version
 min_version("9.0")
 
 from foldline.qualify.gates import restore_failed
-from foldline.workflow import ROOT
+from foldline.workflow import DEFAULTS, ROOT
 
 
-configfile: ROOT / "config/config.yaml"
-configfile: ROOT / "config/cases.yaml"
+for path in DEFAULTS:
+
+    configfile: path
 
 
 include: "rules/common.smk"

@@ -21,10 +21,13 @@ cache: null # $FOLDLINE_CACHE, else foldline in $XDG_CACHE_HOME or ~/.cache
 runtime: null # foldline-run beside this Python, else on the PATH
 
 # Each of these maps a model to what you already have.
-checkpoints: {} # the released file
+checkpoints: {} # the released file or folder
 huggingface: {} # a commit of the gated repository, to fetch from there
 bundles: {} # a bundle to fold with, instead of building one
 reference_python: {} # an interpreter with the pinned upstream package
+
+variants: {} # maps a model to another of its pinned checkpoints
+unpinned: [] # models whose folder in `checkpoints` may hold another revision
 
 pins: null # config/pins.yaml
 tolerances: null # config/tolerances.yaml
@@ -39,3 +42,4 @@ bench:
   recycles: 3
   runs: 5 # ours, after two to warm up
   reference_runs: 1
+  by_model: {} # a model's own msa_rows, steps and recycles

@@ -17,6 +17,9 @@ settings = plan.settings
 RESULTS = plan.results
 FAMILY = RESULTS / "{family}"
 LOGS = RESULTS / "logs/{family}"
+# A pattern of no names must match none.
+FOLDER_FAMILIES = "|".join(filter(plan.is_folder, plan.pins)) or "-"
+FILE_FAMILIES = "|".join(name for name in plan.pins if not plan.is_folder(name)) or "-"
 CONDA = str(ROOT / "envs/python.yaml")
 
 # `step MODULE.FUNCTION --argument VALUE...` calls a function of the package, in this Python.

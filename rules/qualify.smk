@@ -31,7 +31,7 @@ rule compare:
 rule qualify:
     input:
         bundle=rules.build.output,
-        measurements=expand(rules.compare.output, case=plan.cases, allow_missing=True),
+        measurements=lambda w: expand(rules.compare.output, case=plan.cases(w.family), **w),
         environment=rules.reference_environment.output,
     output:
         FAMILY / "qual_{precision}.parquet",
@@ -56,7 +56,7 @@ rule bench:
     input:
         unpack(checkpoint_files),
         bundle=rules.build.output,
-        cases=expand(rules.case.output, case=plan.bench_cases),
+        cases=lambda w: expand(rules.case.output, case=plan.bench_cases(w.family)),
         environment=rules.reference_environment.output,
     output:
         FAMILY / "bench_{precision}.parquet",

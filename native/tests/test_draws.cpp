@@ -14,6 +14,15 @@ TEST_CASE("Philox gives Random123's known answers") {
         PhiloxBlock{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1});
 }
 
+TEST_CASE("uniform draws fill [0, 1) evenly, in streams that ignore their number") {
+  const auto values = Draws(1, {}).uniform("mask", {2, 20000}, 1).floats();
+  std::vector<int> counts(10);
+  for (const float value : values) ++counts.at(static_cast<int>(std::floor(value * 10.0)));
+  for (const int count : counts) CHECK(std::abs(count - 4000) < 240);  // four standard errors
+  CHECK(Draws(1, {}).uniform("mask", {1, 20000}, 1).floats() ==
+        std::vector<float>(values.begin(), values.begin() + 20000));
+}
+
 TEST_CASE("normal draws have a standard normal's moments, and no correlation") {
   const auto values = Draws(1, {}).normal("noise", {5, 4, 10001}, 2).floats();
   const double count = values.size();

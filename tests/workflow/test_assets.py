@@ -192,3 +192,36 @@ def test_an_own_file_is_used_only_while_it_matches(server, config, new_workflow,
     assert not list(new_workflow.folder.rglob("export*"))
     assert own.read_bytes() == CONTENT[::-1]
     assert not server.requests
+
+
+FOLDER = "results/esmfold2/weights/released/checkpoint"
+
+
+@pytest.fixture
+def folder_config(asset, config):
+    pins = yaml.safe_load(config["pins"].read_text())
+    pins["esmfold2"]["checkpoint"] = {"files": {"inner/model.bin": asset.model_dump()}}
+    pins["esmfold2"]["variants"] = {"fast": {"files": {"fast.bin": asset.model_dump()}}}
+    config["pins"].write_text(yaml.safe_dump(pins))
+    return config
+
+
+def test_a_folder_and_its_variant_share_what_was_fetched(server, folder_config, new_workflow):
+    folder = new_workflow.make(FOLDER, **folder_config)
+    assert (folder / "inner/model.bin").read_bytes() == CONTENT
+    new_workflow.make(FOLDER, variants={"esmfold2": "fast"}, **folder_config)
+    assert [path.name for path in folder.glob("[!.]*")] == ["fast.bin"]
+    assert len(server.requests) == 1
+
+
+def test_another_revision_of_a_folder_needs_asking_for(folder_config, new_workflow, tmp_path):
+    own = tmp_path / "own"
+    (own / "inner").mkdir(parents=True)
+    (own / "inner/model.bin").write_bytes(CONTENT)
+    config = folder_config | {"checkpoints": {"esmfold2": own}}
+    new_workflow.make(FOLDER, **config)
+
+    (own / "inner/model.bin").write_bytes(b"later")
+    assert "model.bin is not the pinned file" in new_workflow.run(FOLDER, **config).stdout
+    folder = new_workflow.make(FOLDER, unpinned="esmfold2", **config)
+    assert (folder / "inner/model.bin").read_bytes() == b"later"

@@ -39,6 +39,9 @@ def test_stand_in_weights_need_asking_for(config, weights):
         ({"cases": "ubiquitin,insulin"}, "unknown case 'insulin'"),
         ({"huggingface": {"openfold3": "main"}}, "huggingface.openfold3"),
         ({"weights": "demo", "checkpoints": {"openfold3": EXAMPLES}}, "would ignore"),
+        ({"variants": {"esmfold2": "slow"}}, "has no 'slow'; it has fast"),
+        ({"unpinned": "esmfold2"}, "names no folder for esmfold2"),
+        ({"unpinned": "openfold3", "checkpoints": {"openfold3": EXAMPLES}}, "is a pickle"),
     ],
 )
 def test_bad_settings_are_named(config, message):
@@ -50,7 +53,7 @@ def test_a_gpu_chooses_tensorrt_and_the_fused_kernels(monkeypatch):
     monkeypatch.setattr(target, "gpu_present", lambda: True)
     chosen = plan(weights="synthetic")
     assert (chosen.backend, chosen.precision) == ("tensorrt", "bf16")
-    assert "dpp4" in chosen.cases
+    assert "dpp4" in chosen.cases("openfold3")
     assert chosen.fused("bf16") and not chosen.fused("fp32")
     # As Snakemake's command line delivers it.
     assert not plan(fused="false").fused("bf16")

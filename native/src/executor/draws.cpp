@@ -145,6 +145,16 @@ Tensor Draws::normal(const std::string& name, const Shape& shape, std::size_t st
   return {shape, std::move(values)};
 }
 
+Tensor Draws::uniform(const std::string& name, const Shape& shape, std::size_t stream_axes) const {
+  const Streams streams(mix(job_key_, name), shape, stream_axes);
+  std::vector<float> values(element_count(shape));
+  for (std::int64_t at = 0; at < static_cast<std::int64_t>(values.size()); ++at) {
+    const auto word = streams.block(streams.counter(at / streams.length), at % streams.length)[0];
+    values[at] = static_cast<float>(word >> 8) * 0x1p-24f;  // 24 bits, so that none rounds to 1
+  }
+  return {shape, std::move(values)};
+}
+
 Tensor Draws::subset(const std::string& name, const Shape& shape, std::int64_t population) const {
   const Streams streams(mix(job_key_, name), shape, shape.size() - 1);
   if (population < streams.length || population > INT32_MAX) {

@@ -24,6 +24,9 @@ class Draws {
   // Each index into the first `stream_axes` axes has a stream of its own.
   Tensor normal(const std::string& name, const Shape& shape, std::size_t stream_axes) const;
 
+  // In [0, 1), with streams as for `normal`.
+  Tensor uniform(const std::string& name, const Shape& shape, std::size_t stream_axes) const;
+
   // Distinct integers below `population` along the last axis; the other axes are streams.
   Tensor subset(const std::string& name, const Shape& shape, std::int64_t population) const;
 

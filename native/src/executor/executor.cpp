@@ -148,9 +148,11 @@ class Run {
   void load_draw(const Step& step) {
     if (const auto* tensor = take_replayed(step.name, step)) return load(step, tensor);
     const auto shape = evaluate(step.shape, values_);
-    const auto drawn = step.kind == DrawKind::normal
-                           ? draws_.normal(step.name, shape, step.stream_axes)
-                           : draws_.subset(step.name, shape, step.population.evaluate(values_));
+    const auto drawn =
+        step.kind == DrawKind::normal ? draws_.normal(step.name, shape, step.stream_axes)
+        : step.kind == DrawKind::uniform
+            ? draws_.uniform(step.name, shape, step.stream_axes)
+            : draws_.subset(step.name, shape, step.population.evaluate(values_));
     load(step, &drawn);
   }
 

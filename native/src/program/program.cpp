@@ -19,7 +19,7 @@ constexpr std::array kOps = {"input", "draw", "graph", "kernel", "copy",
                              "zero",  "loop", "tap",   "output"};
 constexpr std::array kDTypes = {"f32", "bf16", "i32"};
 constexpr std::array kSources = {"job", "option", "derived"};
-constexpr std::array kDrawKinds = {"normal", "subset"};
+constexpr std::array kDrawKinds = {"normal", "subset", "uniform"};
 
 void require(bool condition, const char* problem) {
   if (!condition) throw std::runtime_error(problem);
@@ -234,7 +234,7 @@ class Parser {
       require(step.stream_axes + 1 == step.shape.size(), "a subset has one axis after its streams");
       step.population = expression(source.at("population"));
     } else {
-      require(dtype(step.views[0]) != DType::i32, "normal numbers need a floating-point buffer");
+      require(dtype(step.views[0]) != DType::i32, "real numbers need a floating-point buffer");
     }
   }
 

@@ -54,7 +54,7 @@ struct Argument {
 };
 
 enum class Op { input, draw, graph, kernel, copy, zero, loop, tap, output };
-enum class DrawKind { normal, subset };
+enum class DrawKind { normal, subset, uniform };
 
 struct Step {
   Op op;

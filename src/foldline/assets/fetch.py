@@ -11,7 +11,7 @@ import requests
 from filelock import FileLock
 from tqdm import tqdm
 
-from foldline.assets.pins import Asset
+from foldline.assets.pins import Asset, Folder
 from foldline.assets.verify import mismatch
 from foldline.workflow import StepError
 from foldline.workflow.files import link
@@ -63,6 +63,11 @@ def fetch(asset: Asset, revision: str | None, cache: Path, out: Path) -> None:
                 raise StepError(f"the download is not {asset.name}: {difference}. It was deleted.")
             partial.replace(cached)
     link(out, cached)
+
+
+def fetch_folder(folder: Folder, cache: Path, out: Path) -> None:
+    for name, asset in folder.files.items():
+        fetch(asset, None, cache, out / name)
 
 
 def _download(asset: Asset, revision: str | None, partial: Path) -> None:

@@ -19,6 +19,7 @@ class Package(_Pin):
     sha256: Sha256
     source: str
     commit: str
+    ignore_requires_python: bool = False
 
 
 class GatedCopy(_Pin):
@@ -36,10 +37,19 @@ class Asset(_Pin):
     """The names of earlier releases that the pinned code cannot use."""
 
 
+class Folder(_Pin):
+    """A checkpoint of several files, none of them a pickle."""
+
+    files: dict[str, Asset]
+    """By their paths in the folder."""
+
+
 class FamilyPins(_Pin):
     reference: Package
     licences: dict[str, str]
-    checkpoint: Asset
+    checkpoint: Asset | Folder
+    variants: dict[str, Folder] = {}
+    """Other checkpoints of the same model."""
 
 
 def read_pins(path: Path) -> dict[str, FamilyPins]:

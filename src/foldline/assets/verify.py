@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from foldline.assets.pins import Asset
+from foldline.assets.pins import Asset, Folder
 from foldline.workflow import StepError
 from foldline.workflow.files import link
-from foldline.workflow.fingerprints import file_digest
+from foldline.workflow.fingerprints import file_digest, files_in
 
 
 def mismatch(path: Path, asset: Asset) -> str | None:
@@ -32,3 +32,21 @@ def verify(source: Path, asset: Asset, out: Path) -> None:
             "Remove it, or leave `checkpoints` unset, to fetch the pinned file."
         )
     link(out, source)
+
+
+def verify_folder(source: Path, folder: Folder, unpinned: bool, out: Path) -> None:
+    """Fill `out` with links to the pinned files of `source`, or to all of them if `unpinned`."""
+    if not source.is_dir():
+        raise StepError(f"{source} is not a folder; name the one that holds the checkpoint's files")
+    if unpinned:
+        for name in files_in(source):
+            link(out / name, source / name)
+        return
+    for name, asset in folder.files.items():
+        difference = mismatch(source / name, asset) if (source / name).is_file() else "it is absent"
+        if difference:
+            raise StepError(
+                f"{source / name} is not the pinned file: {difference}. To use another revision "
+                "all the same, name the model in `unpinned`."
+            )
+        link(out / name, source / name)

@@ -1,7 +1,6 @@
 """From a checkpoint to all of a bundle that does not depend on the GPU."""
 
 import dataclasses
-import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -12,6 +11,7 @@ from foldline.compiler.graphs import Graph
 from foldline.compiler.lower import Lowering
 from foldline.compiler.parallel import run_all
 from foldline.program.symbols import evaluate
+from foldline.workflow.fingerprints import checkpoint_digest
 
 NARROW = {"fp32": "f32", "bf16": "bf16"}
 # The sizes that TensorRT tunes for. Any other size is a quarter of its limit.
@@ -64,14 +64,12 @@ def export_model(
     run_all(Graph.write_onnx, [(g, out_dir / "graphs" / f"{g.name}.onnx") for g in graphs], workers)
     write_json(out_dir / "program.json", lowering.program())
     write_json(out_dir / "tables.json", families.part(family, "features").tables())
-    with checkpoint.open("rb") as source:
-        digest = hashlib.file_digest(source, "sha256").hexdigest()
     summary = {
         "family": family,
         "precision": precision,
         "fused": fused,
         "config": {**dataclasses.asdict(model.config), "max_tokens": max_tokens},
-        "checkpoint_sha256": digest,
+        "checkpoint_sha256": checkpoint_digest(checkpoint),
         "graphs": [_describe(graph, lowering.limits) for graph in graphs],
         "kernels": [
             {"name": name, **dataclasses.asdict(kernel)}

@@ -45,6 +45,10 @@ class EagerMachine(Machine):
         extent = min(axis.true + plus, most)
         return Axis(extent, extent)
 
+    def linear_axis(self, name: str, terms: Mapping[Axis, int], *, plus: int = 0) -> Axis:
+        extent = plus + sum(axis.true * factor for axis, factor in terms.items())
+        return Axis(extent, extent)
+
     def pad(self, axis: Axis, multiple: int, *, tiled: bool = False) -> Axis:
         return Axis(axis.true, -(-axis.true // multiple) * multiple)
 
@@ -67,6 +71,10 @@ class EagerMachine(Machine):
 
     def normal(self, name: str, shape: Shape, *, stream_axes: int = 0) -> Tensor:
         values = self.replay.get(name, torch.randn(true_shape(shape)).numpy())
+        return self._padded(name, values, shape, "f32", 0)
+
+    def uniform(self, name: str, shape: Shape, *, stream_axes: int = 0) -> Tensor:
+        values = self.replay.get(name, torch.rand(true_shape(shape)).numpy())
         return self._padded(name, values, shape, "f32", 0)
 
     def subsets(self, name: str, shape: Shape, *, population: Axis) -> Tensor:

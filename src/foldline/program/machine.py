@@ -6,7 +6,7 @@ no arithmetic itself. docs/program.md gives the meaning of each operation.
 
 import abc
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from torch import nn
@@ -24,8 +24,10 @@ TOKEN_MULTIPLE = 16
 """Token and MSA axes are padded to this, which keeps the kernels' rows aligned."""
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Axis:
+    """Two axes of one length are still two axes."""
+
     true: Extent
     padded: Extent
 
@@ -56,6 +58,10 @@ class Machine(abc.ABC):
         """`min(axis + plus, most)`."""
 
     @abc.abstractmethod
+    def linear_axis(self, name: str, terms: Mapping[Axis, int], *, plus: int = 0) -> Axis:
+        """The sum of the axes' true extents, each times its positive factor."""
+
+    @abc.abstractmethod
     def pad(self, axis: Axis, multiple: int, *, tiled: bool = False) -> Axis:
         """The axis rounded up. Only a `tiled` one can be split into tiles inside a graph."""
 
@@ -70,6 +76,9 @@ class Machine(abc.ABC):
 
     @abc.abstractmethod
     def normal(self, name: str, shape: Shape, *, stream_axes: int = 0) -> Value: ...
+
+    @abc.abstractmethod
+    def uniform(self, name: str, shape: Shape, *, stream_axes: int = 0) -> Value: ...
 
     @abc.abstractmethod
     def subsets(self, name: str, shape: Shape, *, population: Axis) -> Value:

@@ -1,13 +1,13 @@
 """Records a model's steps as a program for the native runtime."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import sympy
 
 from foldline.program.machine import Axis, Dtype, Extent, Machine, Shape, padded_shape, true_shape
-from foldline.program.symbols import View, ceil_div, encode, symbol
+from foldline.program.symbols import View, ceil_div, encode, evaluate, symbol
 
 FORMAT = 1
 
@@ -57,6 +57,12 @@ class Recorder(Machine):
         value = encode(sympy.Min(axis.true + plus, most))
         return self._size(name, most, source="derived", value=value)
 
+    def linear_axis(self, name: str, terms: Mapping[Axis, int], *, plus: int = 0) -> Axis:
+        extent = plus + sum(axis.true * factor for axis, factor in terms.items())
+        return self._size(
+            name, evaluate(extent, self.limits), source="derived", value=encode(extent)
+        )
+
     def pad(self, axis: Axis, multiple: int, *, tiled: bool = False) -> Axis:
         tiles, limit = ceil_div(axis.true, multiple), -(-self.limits[axis.true.name] // multiple)
         if tiled:
@@ -83,10 +89,15 @@ class Recorder(Machine):
         view = self.empty(padded_shape(shape), dtype)
         return self._transfer("input", name, view, shape, fill=fill, optional=optional)
 
-    def normal(self, name: str, shape: Shape, *, stream_axes: int = 0) -> View:
+    def _real_numbers(self, kind: str, name: str, shape: Shape, stream_axes: int) -> View:
         view = self.empty(padded_shape(shape), "f32")
-        draw = {"kind": "normal", "fill": 0, "stream_axes": stream_axes}
-        return self._transfer("draw", name, view, shape, **draw)
+        return self._transfer("draw", name, view, shape, kind=kind, fill=0, stream_axes=stream_axes)
+
+    def normal(self, name: str, shape: Shape, *, stream_axes: int = 0) -> View:
+        return self._real_numbers("normal", name, shape, stream_axes)
+
+    def uniform(self, name: str, shape: Shape, *, stream_axes: int = 0) -> View:
+        return self._real_numbers("uniform", name, shape, stream_axes)
 
     def subsets(self, name: str, shape: Shape, *, population: Axis) -> View:
         view = self.empty(padded_shape(shape), "i32")

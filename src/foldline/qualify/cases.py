@@ -2,7 +2,7 @@
 
 import random
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -30,13 +30,19 @@ class Case(_Strict):
     msa_rows: dict[str, PositiveInt] = {}
     templates: NonNegativeInt = 0
     bonds: list[tuple[NonNegativeInt, NonNegativeInt]] = []
+    extras: dict[str, Any] = {}
+    """For a family's reference to read."""
     options: Options
     seed: NonNegativeInt = 42
 
     @classmethod
     def of_size(cls, sequence: str, tokens: int, msa_rows: int, options: dict[str, int]) -> "Case":
         chain = (sequence * (tokens // len(sequence) + 1))[:tokens]
-        return cls(chains=[chain], msa_rows={chain: msa_rows}, options=Options(**options))
+        return cls(
+            chains=[chain],
+            msa_rows={chain: msa_rows} if msa_rows else {},
+            options=Options(**options),
+        )
 
 
 class Catalogue(_Strict):

@@ -47,6 +47,7 @@ def provide(
             (folder / "wheel.txt").write_text(wheel, encoding="utf-8")
             install = [str(python), "-m", "pip", "install", "--disable-pip-version-check"]
             subprocess.run([*install, "-r", requirements], check=True)
+            install += ["--ignore-requires-python"] if pin.ignore_requires_python else []
             subprocess.run([*install, "--no-deps", "-r", folder / "wheel.txt"], check=True)
             _describe(python, pin, description)
     # A link, so that the rule runs again if the cache is emptied.

@@ -8,6 +8,7 @@ import functools
 import hashlib
 import importlib.metadata
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[2]
@@ -19,12 +20,30 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Relative paths at any depth, less hidden ones such as a download client's records."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(name for name in names if not any(part[0] == "." for part in name.parts))
+
+
+def checkpoint_digest(path: Path) -> str:
+    """A file's SHA-256. For a folder, that of `sha256sum`'s listing of its files, in order."""
+    if path.is_file():
+        return file_digest(path)
+    names = files_in(path)
+    with ThreadPoolExecutor() as pool:
+        digests = pool.map(file_digest, (path / name for name in names))
+    return text_digest("".join(f"{d}  {name}\n" for d, name in zip(digests, names, strict=True)))
+
+
 def stamp(*paths: Path) -> str:
     """Changes when a user's files do. Large ones go by their size and time, to plan quickly."""
 
     def identity(path: Path) -> object:
+        if path.is_dir():
+            return [(str(name), identity(path / name)) for name in files_in(path)]
         status = path.stat()
-        small = path.is_file() and status.st_size < _HASHED_BYTES
+        small = status.st_size < _HASHED_BYTES
         return file_digest(path) if small else (status.st_size, status.st_mtime_ns)
 
     return text_digest(repr([(str(path), identity(path)) for path in paths]))

@@ -13,15 +13,17 @@ from snakemake.utils import update_config
 
 from foldline.inputs import read_manifest
 from foldline.report import predictions
-from foldline.workflow import ROOT, StepError
+from foldline.workflow import DEFAULTS, ROOT, StepError
 from foldline.workflow.files import backdate
 from foldline.workflow.plan import Plan
 
 
 def defaults() -> dict[str, Any]:
     """What the Snakefile reads before the user's settings."""
-    files = (ROOT / "config" / name for name in ("config.yaml", "cases.yaml"))
-    return {key: value for f in files for key, value in yaml.safe_load(f.read_bytes()).items()}
+    merged: dict[str, Any] = {}
+    for path in DEFAULTS:
+        update_config(merged, yaml.safe_load(path.read_bytes()))
+    return merged
 
 
 def _snakemake(folder: Path, config: dict[str, Any], target: str) -> bool:

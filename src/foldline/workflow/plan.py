@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from foldline.assets.pins import read_pins
+from foldline.assets.pins import Asset, Folder, read_pins
 from foldline.bundle import Bundle, BundleError
 from foldline.compiler import target
 from foldline.qualify.cases import Case
@@ -24,6 +24,7 @@ class Plan:
         self.manifest = settings.manifest or ROOT / "examples/proteins.fasta"
         self.cache = (settings.cache or default_cache()).expanduser().absolute()
         self.pins = read_pins(settings.pins or ROOT / "config/pins.yaml")
+        self._check_against_pins()
         self.tolerances = settings.tolerances or ROOT / "config/tolerances.yaml"
         self.backend = settings.backend or ("tensorrt" if target.gpu_present() else "cpu")
         self.gpus = int(self.backend == "tensorrt")
@@ -33,6 +34,20 @@ class Plan:
         self.cores = cores
         # PyTorch slows down many times over with more threads than processors.
         self.processors = min(cores, len(os.sched_getaffinity(0)))
+
+    def _check_against_pins(self) -> None:
+        for family, variant in self.settings.variants.items():
+            if variant not in self.pins[family].variants:
+                known = ", ".join(self.pins[family].variants) or "none"
+                raise StepError(f"variants: {family} has no {variant!r}; it has {known}")
+        for family in self.settings.unpinned:
+            if not self.is_folder(family):
+                raise StepError(
+                    f"unpinned: {family}'s checkpoint is a pickle, so it must be pinned"
+                )
+        for family in self.settings.huggingface:
+            if self.is_folder(family):
+                raise StepError(f"huggingface: {family} is not gated; leave this unset")
 
     def fused(self, precision: str) -> bool:
         return self.settings.fused and self.backend == "tensorrt" and precision == "bf16"
@@ -56,10 +71,19 @@ class Plan:
         """The checkpoint, and its sizes unless they are the release's."""
         folder = self.results / family / "weights" / self.weights
         sizes = {} if self.weights == "released" else {"config": folder / "config.json"}
-        return {"checkpoint": folder / "checkpoint.pt", **sizes}
+        name = "checkpoint" if self.is_folder(family) else "checkpoint.pt"
+        return {"checkpoint": folder / name, **sizes}
+
+    def is_folder(self, family: str) -> bool:
+        return isinstance(self.pins[family].checkpoint, Folder)
+
+    def pinned(self, family: str) -> Asset | Folder:
+        pins, variant = self.pins[family], self.settings.variants.get(family)
+        return pins.variants[variant] if variant else pins.checkpoint
 
     def unverified(self, family: str) -> Path:
-        fetched = self.results / family / "weights/released/download"
+        name = "downloads" if self.is_folder(family) else "download"
+        fetched = self.results / family / "weights/released" / name
         return self.settings.checkpoints.get(family, fetched)
 
     def licences(self, family: str) -> dict[str, Path]:
@@ -116,22 +140,27 @@ class Plan:
         flags = self.settings.model_dump(include={"seed", "samples", "steps", "recycles", "format"})
         return {name: value for name, value in flags.items() if value is not None}
 
-    @property
-    def cases(self) -> list[str]:
+    def cases(self, family: str) -> list[str]:
         suite = "demo"
         if self.full_size:
             suite = "full_size_gpu" if self.gpus else "full_size_cpu"
-        return self.settings.cases or self.settings.qualification.suites[suite]
+        suites = self.settings.qualification.suites
+        return self.settings.cases or suites.get(f"{family}.{suite}") or suites[suite]
 
-    @property
-    def bench_cases(self) -> dict[str, Case]:
+    def bench_cases(self, family: str) -> dict[str, Case]:
         bench = self.settings.bench
         sequence = self.settings.qualification.sequences[bench.sequence]
-        options = bench.model_dump(include={"samples", "steps", "recycles"})
+        own: dict[Any, int] = bench.by_model.get(family, {})
+        options = bench.model_dump(include={"samples", "steps", "recycles", "msa_rows"}) | own
+        msa_rows = options.pop("msa_rows")
+        stem = f"bench_{family}" if own else "bench"
         return {
-            f"bench_{tokens}": Case.of_size(sequence, tokens, bench.msa_rows, options)
+            f"{stem}_{tokens}": Case.of_size(sequence, tokens, msa_rows, options)
             for tokens in bench.tokens
         }
 
     def case(self, name: str) -> Case:
-        return self.bench_cases.get(name) or self.settings.qualification.case(name)
+        for family in self.pins:
+            if case := self.bench_cases(family).get(name):
+                return case
+        return self.settings.qualification.case(name)

@@ -59,6 +59,7 @@ class Bench(_Strict):
     recycles: NonNegativeInt
     runs: PositiveInt
     reference_runs: PositiveInt
+    by_model: dict[Family, dict[Literal["msa_rows", "steps", "recycles"], NonNegativeInt]]
 
 
 class Settings(_Strict):
@@ -82,6 +83,8 @@ class Settings(_Strict):
     runtime: Existing | None
     checkpoints: dict[Family, Existing]
     huggingface: dict[Family, Annotated[str, Field(pattern="^[0-9a-f]{40}$")]]
+    variants: dict[Family, str]
+    unpinned: Annotated[list[Family], _commas]
     bundles: dict[Family, Existing]
     reference_python: dict[Family, Existing]
     pins: Existing | None
@@ -114,6 +117,8 @@ class Settings(_Strict):
     def _check_together(self) -> Self:
         if self.weights_set != "released" and (self.checkpoints or self.huggingface):
             raise ValueError(f"weights={self.weights} would ignore the checkpoint that you named")
+        if unnamed := set(self.unpinned) - self.checkpoints.keys():
+            raise ValueError(f"unpinned: `checkpoints` names no folder for {', '.join(unnamed)}")
         for case in self.cases or ():
             if case not in self.qualification.cases:
                 known = ", ".join(self.qualification.cases)
