@@ -45,9 +45,11 @@ class EagerMachine(Machine):
         extent = min(axis.true + plus, most)
         return Axis(extent, extent)
 
-    def linear_axis(self, name: str, terms: Mapping[Axis, int], *, plus: int = 0) -> Axis:
+    def linear_axis(
+        self, name: str, terms: Mapping[Axis, int], *, plus: int = 0, over: int = 1
+    ) -> Axis:
         extent = plus + sum(axis.true * factor for axis, factor in terms.items())
-        return Axis(extent, extent)
+        return Axis(-(-extent // over), -(-extent // over))
 
     def pad(self, axis: Axis, multiple: int, *, tiled: bool = False) -> Axis:
         return Axis(axis.true, -(-axis.true // multiple) * multiple)

@@ -58,8 +58,10 @@ class Machine(abc.ABC):
         """`min(axis + plus, most)`."""
 
     @abc.abstractmethod
-    def linear_axis(self, name: str, terms: Mapping[Axis, int], *, plus: int = 0) -> Axis:
-        """The sum of the axes' true extents, each times its positive factor."""
+    def linear_axis(
+        self, name: str, terms: Mapping[Axis, int], *, plus: int = 0, over: int = 1
+    ) -> Axis:
+        """The sum of the true extents, each times its factor, over `over` and rounded up."""
 
     @abc.abstractmethod
     def pad(self, axis: Axis, multiple: int, *, tiled: bool = False) -> Axis:

@@ -57,11 +57,12 @@ class Recorder(Machine):
         value = encode(sympy.Min(axis.true + plus, most))
         return self._size(name, most, source="derived", value=value)
 
-    def linear_axis(self, name: str, terms: Mapping[Axis, int], *, plus: int = 0) -> Axis:
-        extent = plus + sum(axis.true * factor for axis, factor in terms.items())
-        return self._size(
-            name, evaluate(extent, self.limits), source="derived", value=encode(extent)
-        )
+    def linear_axis(
+        self, name: str, terms: Mapping[Axis, int], *, plus: int = 0, over: int = 1
+    ) -> Axis:
+        total = plus + sum(axis.true * factor for axis, factor in terms.items())
+        limit = -(-evaluate(total, self.limits) // over)
+        return self._size(name, limit, source="derived", value=encode(ceil_div(total, over)))
 
     def pad(self, axis: Axis, multiple: int, *, tiled: bool = False) -> Axis:
         tiles, limit = ceil_div(axis.true, multiple), -(-self.limits[axis.true.name] // multiple)
