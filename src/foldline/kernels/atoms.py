@@ -4,10 +4,11 @@ import triton
 import triton.language as tl
 
 from foldline.kernels.emitter import Emitter, Kernel, biases, matrix, require_tile_width
+from foldline.kernels.scaled_swiglu import scaled_swiglu
 from foldline.kernels.tiles import LOG2_E, at, project, sigmoid, standardise, swiglu
 from foldline.kernels.tuning import tile
 from foldline.layers import conditioned
-from foldline.layers.conditioned import AtomBlock, AtomPool
+from foldline.layers.conditioned import AtomBlock, AtomPool, ScaledSwiGlu
 from foldline.program.machine import Value
 
 _QUERIES = tl.constexpr(conditioned.WINDOW_QUERIES)
@@ -22,15 +23,16 @@ def _modulate(x, planes, plane_size, NORM: tl.constexpr):
 
 @Kernel
 def atom_operands(
-    state, modulation, weights, bias, qgkv, atoms, WIDTH: tl.constexpr, ROWS: tl.constexpr
-):
-    """Queries and gates from the first norm, or keys and values from the second."""
+    state, modulation, weights, bias, qgkv, atoms, WIDTH: tl.constexpr, NORMS: tl.constexpr,
+    ROWS: tl.constexpr,
+):  # fmt: skip
+    """Queries and gates from the first norm, or keys and values from the last but one."""
     sample, side = tl.program_id(1), tl.program_id(2)
     rows = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
     inside = rows[:, None] < atoms
     rows, columns = tl.minimum(rows, atoms - 1), tl.arange(0, WIDTH)
     x = standardise(tl.load(at(state + sample * atoms * WIDTH, rows, columns, WIDTH)))
-    planes = at(modulation + 2 * side * atoms * WIDTH, rows, columns, WIDTH)
+    planes = at(modulation + 2 * (NORMS - 2) * side * atoms * WIDTH, rows, columns, WIDTH)
     x = _modulate(x, planes, atoms * WIDTH, 0)
     qgkv += sample.to(tl.int64) * atoms * 4 * WIDTH
     for part in tl.static_range(2):
@@ -42,7 +44,8 @@ def atom_operands(
 @Kernel
 def atom_update(
     state, qgkv, modulation, bias, window_keys, out, up, down, atoms, WIDTH: tl.constexpr,
-    HEAD: tl.constexpr, HIDDEN: tl.constexpr, STEP: tl.constexpr,
+    HEAD: tl.constexpr, HIDDEN: tl.constexpr, NORMS: tl.constexpr, SCALED: tl.constexpr,
+    STEP: tl.constexpr,
 ):  # fmt: skip
     """One window's attention and transition."""
     window, sample = tl.program_id(0), tl.program_id(1)
@@ -66,7 +69,11 @@ def atom_update(
     cells = at(state + sample * atoms * WIDTH, rows, columns, WIDTH)
     planes, plane_size = at(modulation, rows, columns, WIDTH), atoms * WIDTH
     x = tl.load(cells) + attended * tl.load(planes)
-    update = swiglu(_modulate(standardise(x), planes, plane_size, 2), up, down, HIDDEN, STEP)
+    normed = _modulate(standardise(x), planes, plane_size, NORMS - 1)
+    if SCALED:
+        update = scaled_swiglu(normed, up, down, HIDDEN, STEP)
+    else:
+        update = swiglu(normed, up, down, HIDDEN, STEP)
     tl.store(cells, x + update * tl.load(planes + plane_size))
 
 
@@ -101,15 +108,15 @@ def fuse_atom_block(
     qgkv, sides = e.empty([samples, atoms, 4 * width], "narrow"), tile("atom_operands")
     args = state, modulation, matrix(e, *layers), biases(e, *layers), qgkv, atoms
     grid = [e.tiles(atoms, sides["ROWS"]), samples, 2]
-    e.launch(atom_operands, grid, *args, WIDTH=width, **sides)
+    e.launch(atom_operands, grid, *args, WIDTH=width, NORMS=block.NORMS, **sides)
 
     hidden = transition.out.in_features
-    weights = (
-        matrix(e, attention.out),
-        matrix(e, transition.gate, transition.value),
-        matrix(e, transition.out),
-    )
+    up = [transition.gate, transition.value]
+    if isinstance(transition, ScaledSwiGlu):
+        up.append(transition.scale)
+    weights = matrix(e, attention.out), matrix(e, *up), matrix(e, transition.out)
     shape = {"WIDTH": width, "HEAD": head, "HIDDEN": hidden, **tile("atom_update", STEP=hidden)}
+    shape |= {"NORMS": block.NORMS, "SCALED": isinstance(transition, ScaledSwiGlu)}
     grid = [keys.shape[0], samples]
     e.launch(atom_update, grid, state, qgkv, modulation, bias, keys, *weights, atoms, **shape)
     return state

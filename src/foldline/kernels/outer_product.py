@@ -29,7 +29,7 @@ def outer_operands(
 @Kernel
 def outer_update(
     pair, products, row_mask, weights, bias, tokens, depth, WIDTH: tl.constexpr,
-    HIDDEN: tl.constexpr, ROWS: tl.constexpr,
+    HIDDEN: tl.constexpr, MEAN_FIRST: tl.constexpr, ROWS: tl.constexpr,
 ):  # fmt: skip
     """Project `products` [N, HIDDEN, N, HIDDEN], and add their mean to the pair."""
     first, rows = cell_rows(ROWS)
@@ -45,7 +45,11 @@ def outer_update(
     for start in range(0, depth, 1024):
         row = start + tl.arange(0, 1024)
         counts += tl.load(row_mask + row, row < depth, 0.0)
-    mean = (total + tl.load(bias + channels)[None, :]) * (1 / (tl.sum(counts) + _EPSILON))
+    offset = tl.load(bias + channels)[None, :]
+    if MEAN_FIRST:
+        mean = total * (1 / tl.sum(counts)) + offset
+    else:
+        mean = (total + offset) * (1 / (tl.sum(counts) + _EPSILON))
     cells = at(pair + first * WIDTH, rows, channels, WIDTH)
     tl.store(cells, tl.load(cells) + mean)
 
@@ -59,5 +63,6 @@ def fuse(e: Emitter, block: OuterProductMean, pair: Value, msa: Value, row_mask:
     launch_over_cells(e, outer_operands, msa, *args, HIDDEN=hidden)
     products = multiply(e, "outer_product", operands, tokens * hidden, depth, depth_first=True)
     out = matrix(e, block.out), biases(e, block.out)
-    launch_over_cells(e, outer_update, pair, products, row_mask, *out, tokens, depth, HIDDEN=hidden)
+    args = products, row_mask, *out, tokens, depth
+    launch_over_cells(e, outer_update, pair, *args, HIDDEN=hidden, MEAN_FIRST=block.mean_first)
     return pair

@@ -7,10 +7,11 @@ import triton.language as tl
 
 from foldline.kernels.dense import add_projection, add_swiglu, expanded, layer_normed, modulated
 from foldline.kernels.emitter import Emitter, Kernel
+from foldline.kernels.scaled_swiglu import add_scaled_swiglu
 from foldline.kernels.tiles import LOG2_E, at, sigmoid, softmax_step
 from foldline.kernels.tuning import tile
 from foldline.layers.attention import GatedAttention, SingleAttention
-from foldline.layers.conditioned import TokenBlock
+from foldline.layers.conditioned import ScaledSwiGlu, TokenBlock
 from foldline.program.machine import Value
 
 
@@ -69,5 +70,9 @@ def fuse_token_block(
 ) -> Value:
     x = modulated(e, tokens, modulation, 0)
     _add_attention(e, tokens, x, block.attention, bias, modulation[0])
-    add_swiglu(e, tokens, modulated(e, tokens, modulation, 1), block.swiglu, modulation[1])
+    x = modulated(e, tokens, modulation, 1)
+    if isinstance(block.swiglu, ScaledSwiGlu):
+        add_scaled_swiglu(e, tokens, x, block.swiglu, modulation[1])
+    else:
+        add_swiglu(e, tokens, x, block.swiglu, modulation[1])
     return tokens

@@ -9,6 +9,7 @@ from foldline.kernels.tiles import (
     LOG2_E,
     at,
     cell_rows,
+    layer_norm,
     normed_cells,
     project,
     sigmoid,
@@ -25,15 +26,22 @@ _SAFE_SUM = tl.constexpr(2.0**100)
 @Kernel
 def attention_operands(
     pair, mask, norm, weights, bias_weights, qkv, bias, tokens, WIDTH: tl.constexpr,
-    HEADS: tl.constexpr, ROWS: tl.constexpr, STEP: tl.constexpr,
+    INNER: tl.constexpr, HEADS: tl.constexpr, TRANSPOSED: tl.constexpr, ROWS: tl.constexpr,
+    STEP: tl.constexpr,
 ):  # fmt: skip
     first, rows = cell_rows(ROWS)
-    x = normed_cells(pair, norm, weights, WIDTH, ROWS)
+    if TRANSPOSED:
+        # Walk down the pair's columns: its cells are wide, and the bias's are not.
+        place = first.to(tl.int32) + rows
+        rows = (place % tokens * tokens + place // tokens).to(tl.int64)
+    else:
+        pair += first * WIDTH
+        qkv += first * 3 * INNER
+    x = layer_norm(tl.load(at(pair, rows, tl.arange(0, WIDTH), WIDTH)), norm, weights)
     store_bias(x, bias_weights, mask, bias, first, tokens, HEADS)
-    for start in range(0, 3 * WIDTH, STEP):
+    for start in range(0, 3 * INNER, STEP):
         channels = start + tl.arange(0, STEP)
-        cells = at(qkv + first * 3 * WIDTH, rows, channels, 3 * WIDTH)
-        tl.store(cells, project(x, weights, channels))
+        tl.store(at(qkv, rows, channels, 3 * INNER), project(x, weights, channels))
 
 
 @triton.jit
@@ -114,19 +122,21 @@ def triangle_attention(
 
 
 @Kernel
-def attention_update(pair, qkv, norm, gate, out, WIDTH: tl.constexpr, ROWS: tl.constexpr):
+def attention_update(
+    pair, qkv, norm, gate, out, WIDTH: tl.constexpr, INNER: tl.constexpr, ROWS: tl.constexpr
+):
     first, rows = cell_rows(ROWS)
-    channels = tl.arange(0, WIDTH)
+    channels, inner = tl.arange(0, WIDTH), tl.arange(0, INNER)
     x = normed_cells(pair, norm, gate, WIDTH, ROWS)
-    mixed = tl.load(at(qkv + first * 3 * WIDTH, rows, channels, 3 * WIDTH))
-    gated = (mixed * sigmoid(project(x, gate, channels))).to(x.dtype)
+    mixed = tl.load(at(qkv + first * 3 * INNER, rows, inner, 3 * INNER))
+    gated = (mixed * sigmoid(project(x, gate, inner))).to(x.dtype)
     cells = at(pair + first * WIDTH, rows, channels, WIDTH)
     tl.store(cells, project(gated, out, channels) + tl.load(cells))
 
 
 def fuse(e: Emitter, block: TriangleAttention, pair: Value, mask: Value) -> Value:
-    tokens, _, width = pair.shape
-    layers, heads = block.attention, block.attention.heads
+    tokens, layers, heads = pair.shape[0], block.attention, block.attention.heads
+    width = require_tile_width("a triangle attention's width", layers.query.out_features)
     head = require_tile_width("a triangle attention's head", width // heads)
     norm = affine(e, block.bias.norm)
     qkv = e.empty([tokens, tokens, 3 * width], "narrow")
@@ -138,11 +148,12 @@ def fuse(e: Emitter, block: TriangleAttention, pair: Value, mask: Value) -> Valu
         head_matrix(e, block.bias.project.weight * LOG2_E.value),
     )
     args = mask, norm, *weights, qkv, bias, tokens
-    launch_over_cells(e, attention_operands, pair, *args, dividing=3 * width, HEADS=heads)
+    layout = {"INNER": width, "HEADS": heads, "TRANSPOSED": block.transposed_bias}
+    launch_over_cells(e, attention_operands, pair, *args, dividing=3 * width, **layout)
     sides = tile("triangle_attention")
     grid = [e.tiles(tokens, sides["QUERIES"]), heads, e.tiles(tokens, 2)]
     shape = {"WIDTH": width, "HEAD": head, "STARTING": block.starting}
     e.launch(triangle_attention, grid, qkv, bias, tokens, **shape, **sides)
     out = matrix(e, layers.gate), matrix(e, layers.out)
-    launch_over_cells(e, attention_update, pair, qkv, norm, *out)
+    launch_over_cells(e, attention_update, pair, qkv, norm, *out, INNER=width)
     return pair

@@ -6,14 +6,18 @@ from foldline.layers.block import Block, Update, linear, mask_bias
 
 
 class GatedAttention(nn.Module):
-    def __init__(self, width: int, heads: int, *, query_bias: bool) -> None:
+    def __init__(
+        self, width: int, heads: int, *, query_bias: bool, head_width: int | None = None
+    ) -> None:
+        """Without a `head_width`, the heads divide `width` among them."""
         super().__init__()
+        inner = heads * head_width if head_width else width
         self.heads = heads
-        self.query = nn.Linear(width, width, bias=query_bias)
-        self.key = linear(width, width)
-        self.value = linear(width, width)
-        self.gate = linear(width, width)
-        self.out = linear(width, width)
+        self.query = nn.Linear(width, inner, bias=query_bias)
+        self.key = linear(width, inner)
+        self.value = linear(width, inner)
+        self.gate = linear(width, inner)
+        self.out = linear(inner, width)
 
     def forward(self, queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
         """[..., Q, C], [..., K, C], [..., H, Q, K] -> [..., Q, C]."""

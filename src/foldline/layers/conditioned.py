@@ -46,14 +46,25 @@ def _modulate(x: Tensor, modulation: Tensor, norm: int) -> Tensor:
     return normed * modulation[2 + 2 * norm] + modulation[3 + 2 * norm]
 
 
+class ScaledSwiGlu(SwiGlu):
+    """A SwiGLU whose hidden units are multiplied by a third projection."""
+
+    def __init__(self, width: int, expansion: int) -> None:
+        super().__init__(width, expansion)
+        self.scale = linear(width, width * expansion)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.out(nn.functional.silu(self.gate(x)) * self.value(x) * self.scale(x))
+
+
 class ConditionedBlock(Update):
     NORMS: int
     """How many adaptive norms it has. The last is the transition's."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, *, scaled: bool = False) -> None:
         super().__init__()
         self.attention = GatedAttention(width, heads, query_bias=True)
-        self.swiglu = SwiGlu(width, expansion=2)
+        self.swiglu = (ScaledSwiGlu if scaled else SwiGlu)(width, expansion=2)
 
     def finish(self, x: Tensor, attended: Tensor, modulation: Tensor) -> Tensor:
         x = x + attended * modulation[0]
@@ -70,14 +81,25 @@ class TokenBlock(ConditionedBlock):
 
 
 class AtomBlock(ConditionedBlock):
-    """Each window of 32 atoms attends to 128 others. Queries and keys have separate norms."""
+    """Each window of 32 atoms attends to 128 others. Queries and keys have separate norms.
+
+    With `shared_norm` they have one, and the modulation has two planes fewer.
+    """
 
     NORMS = 3
+
+    def __init__(
+        self, width: int, heads: int, *, scaled: bool = False, shared_norm: bool = False
+    ) -> None:
+        super().__init__(width, heads, scaled=scaled)
+        if shared_norm:
+            self.NORMS = 2
 
     def forward(self, atoms: Tensor, modulation: Tensor, bias: Tensor, keys: Tensor) -> Tensor:
         """[S, 32 W, C], [8, 32 W, C], [W, H, 32, 128], atom indices [W, 128] -> [S, 32 W, C]."""
         queries = _modulate(atoms, modulation, 0).unflatten(1, (-1, WINDOW_QUERIES))
-        attended = self.attention(queries, take(_modulate(atoms, modulation, 1), keys, 1), bias)
+        others = _modulate(atoms, modulation, self.NORMS - 2)
+        attended = self.attention(queries, take(others, keys, 1), bias)
         return self.finish(atoms, attended.flatten(1, 2), modulation)
 
 

@@ -1,5 +1,7 @@
 """The pair block, and the Pairformer that adds a single track to it."""
 
+from typing import Any
+
 from torch import nn
 
 from foldline.layers.attention import PairBias, SingleAttention
@@ -9,12 +11,26 @@ from foldline.program.machine import Machine, Value
 
 
 class PairBlock(nn.Module):
-    def __init__(self, width: int, heads: int, expansion: int) -> None:
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        expansion: int,
+        *,
+        head_width: int | None = None,
+        transposed_ending_bias: bool = False,
+    ) -> None:
         super().__init__()
         self.outgoing = TriangleMultiplication(width, outgoing=True)
         self.incoming = TriangleMultiplication(width, outgoing=False)
-        self.starting = TriangleAttention(width, heads, starting=True)
-        self.ending = TriangleAttention(width, heads, starting=False)
+        self.starting = TriangleAttention(width, heads, starting=True, head_width=head_width)
+        self.ending = TriangleAttention(
+            width,
+            heads,
+            starting=False,
+            head_width=head_width,
+            transposed_bias=transposed_ending_bias,
+        )
         self.transition = GridTransition(width, expansion)
 
     def forward(self, m: Machine, pair: Value, mask: Value) -> Value:
@@ -25,9 +41,16 @@ class PairBlock(nn.Module):
 
 
 class PairformerBlock(nn.Module):
-    def __init__(self, single_width: int, single_heads: int, pair_width: int, pair_heads: int):
+    def __init__(
+        self,
+        single_width: int,
+        single_heads: int,
+        pair_width: int,
+        pair_heads: int,
+        **pair_options: Any,
+    ) -> None:
         super().__init__()
-        self.pair = PairBlock(pair_width, pair_heads, expansion=4)
+        self.pair = PairBlock(pair_width, pair_heads, expansion=4, **pair_options)
         self.bias = PairBias(nn.LayerNorm(pair_width), single_heads)
         self.attention = SingleAttention(single_width, single_heads)
         self.transition = Transition(single_width, expansion=4)

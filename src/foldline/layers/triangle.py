@@ -31,17 +31,30 @@ class TriangleMultiplication(Update):
 
 
 class TriangleAttention(Update):
-    """Attention along rows (starting node) or columns. Both read the bias as [query, key]."""
+    """Attention along rows (starting node) or columns.
 
-    def __init__(self, width: int, heads: int, *, starting: bool) -> None:
+    The bias of a query and a key comes from the cell [query, key], or [key, query] if transposed.
+    """
+
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        *,
+        starting: bool,
+        head_width: int | None = None,
+        transposed_bias: bool = False,
+    ) -> None:
         super().__init__()
         self.starting = starting
+        self.transposed_bias = transposed_bias
         self.bias = PairBias(nn.LayerNorm(width), heads)
-        self.attention = GatedAttention(width, heads, query_bias=False)
+        self.attention = GatedAttention(width, heads, query_bias=False, head_width=head_width)
 
     def forward(self, pair: Tensor, mask: Tensor) -> Tensor:
         """[N, N, C], [N] -> [N, N, C]."""
         x = self.bias.norm(pair)
         x = x if self.starting else x.transpose(0, 1)
-        update = self.attention(x, x, self.bias(pair, mask))
+        bias = self.bias(pair.transpose(0, 1) if self.transposed_bias else pair, mask)
+        update = self.attention(x, x, bias)
         return pair + (update if self.starting else update.transpose(0, 1))
