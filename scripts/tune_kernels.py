@@ -3,6 +3,7 @@
 Usage: python scripts/tune_kernels.py [KERNEL...]
 """
 
+import dataclasses
 import itertools
 import multiprocessing
 import os
@@ -66,6 +67,10 @@ CANDIDATES = {
         grid([(32, 4), (64, 4), (64, 8)], "STEP", num_stages=[1, 2, 3]),
     ),
     "atom_pool": (["atom_pool"], grid([(16, 4), (64, 4)], COLUMNS=[64, 128], num_stages=[1, 3])),
+    "masked_outer_update": (["masked_outer_product"], grid([(64, 8), *CELLS], num_stages=[3, 4])),
+    "wide_grid_transition": (["pair_transition"], grid(CELLS, STEP=[32, 64], num_stages=[1, 2, 3])),
+    "wide_triangle_operands": (["outgoing"], grid(CELLS, STEP=[32, 64], num_stages=[2, 3])),
+    "wide_triangle_update": (["outgoing"], SHORT),
 }
 
 
@@ -73,6 +78,8 @@ def launches(name: str, tile: dict[str, int], case: str, sizes: Sizes) -> list[C
     """The example's launches that use this tile; none if the GPU can't hold it."""
     chosen, tuning.TILES[name] = tuning.TILES[name], tile
     emitter = DirectEmitter("cuda")
+    if name.startswith(("wide_", "masked_")):
+        sizes = dataclasses.replace(sizes, pair=tuning.WIDE, msa=128)
     block, args = examples.example(case, sizes, "cuda")
     try:
         emitter.run(block, *(emitter.constant(*arg) for arg in args))
@@ -80,7 +87,7 @@ def launches(name: str, tile: dict[str, int], case: str, sizes: Sizes) -> list[C
         return []
     finally:
         tuning.TILES[name] = chosen
-    kernel = "square_product" if name.endswith("_product") else name
+    kernel = "square_product" if name.endswith("_product") else name.removeprefix("wide_")
     return [call for launched, call in emitter.launches if launched == kernel]
 
 

@@ -9,7 +9,7 @@ from foldline.kernels import examples
 from foldline.kernels.direct import DirectEmitter
 from foldline.kernels.examples import Sizes
 from foldline.kernels.registry import FUSED, FUSED_TOGETHER
-from foldline.kernels.tuning import TILES
+from foldline.kernels.tuning import TILES, WIDE
 from foldline.layers.block import Block, Update
 
 GPU = torch.cuda.is_available()
@@ -68,6 +68,15 @@ def test_interpreted(name, monkeypatch):
 @pytest.mark.parametrize("name", examples.NAMES)
 def test_compiled(name, sizes):
     assert relative_error(*examples.example(name, sizes, "cuda"), "cuda") < BF16_TOLERANCE
+
+
+@pytest.mark.filterwarnings("ignore:Conversion of an array with ndim > 0")
+@pytest.mark.parametrize("name", ["incoming", "pair_transition", "masked_outer_product"])
+def test_a_wide_pair(name):
+    sizes = Sizes(tokens=80 if GPU else 16, msa_rows=16, pair=WIDE, msa=128)
+    device = "cuda" if GPU else "cpu"
+    error = relative_error(*examples.example(name, sizes, device), device)
+    assert error < (BF16_TOLERANCE if GPU else 1e-5)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:Conversion of an array")

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from foldline.layers.attention import PairBias, SingleAttention
 from foldline.layers.block import mask_bias
 from foldline.layers.conditioned import AtomBlock, AtomPool, Modulation, TokenBlock
+from foldline.layers.masked_outer_product import MaskedOuterProduct
 from foldline.layers.msa import OuterProductMean
 from foldline.layers.transition import GridTransition, Transition
 from foldline.layers.triangle import TriangleAttention, TriangleMultiplication
@@ -57,6 +58,12 @@ def _makers(s: Sizes, device: str) -> dict[str, Callable[[], Example]]:
     def on_pair(block: nn.Module) -> Example:
         return block, [normal(s.pair_dtype, n, n, s.pair), mask(n)]
 
+    def masked_outer_product() -> Example:
+        present = (torch.rand(s.msa_rows, n, device=device) < 0.8).float()
+        states = [normal(s.pair_dtype, n, n, s.pair), normal("narrow", s.msa_rows, n, s.msa)]
+        masks = [(present, "f32"), ((present.T @ present).clamp(min=1), "f32")]
+        return MaskedOuterProduct(s.msa, s.outer, s.pair), [*states, *masks]
+
     def pool() -> Example:
         count = torch.randint(9, (n,), device=device)
         spans = [(count.cumsum(0) - count, "i32"), (count, "i32")]
@@ -80,6 +87,7 @@ def _makers(s: Sizes, device: str) -> dict[str, Callable[[], Example]]:
                 mask(s.msa_rows),
             ],
         ),
+        "masked_outer_product": masked_outer_product,
         "single_attention": lambda: (
             SingleAttention(s.single, s.heads),
             [normal("f32", n, s.single), bias(s.heads, n, n)],

@@ -7,10 +7,12 @@ from torch import nn
 
 from foldline.kernels.emitter import Emitter, Kernel, affine, matrix, require_tile_width
 from foldline.kernels.tiles import MASKED, at, cell_rows, layer_norm, normed_cells, project, swiglu
-from foldline.kernels.tuning import tile
+from foldline.kernels.tuning import WIDE, name_at, tile
 from foldline.layers.attention import PairBias
 from foldline.layers.transition import GridTransition
 from foldline.program.machine import Value
+
+_WIDE = tl.constexpr(WIDE)
 
 
 @Kernel
@@ -21,7 +23,11 @@ def grid_transition(
     first, rows = cell_rows(ROWS)
     cells = at(state + first * WIDTH, rows, tl.arange(0, WIDTH), WIDTH)
     update = swiglu(layer_norm(tl.load(cells), norm, up), up, down, HIDDEN, STEP)
-    tl.store(cells, tl.load(cells) + update)
+    if WIDTH < _WIDE:
+        tl.store(cells, tl.load(cells) + update)
+    else:
+        # The compiler would merge a like load with the first, and hold the tile through the loop.
+        tl.store(cells, tl.load(cells, eviction_policy="evict_first") + update)
 
 
 @triton.jit
@@ -55,7 +61,8 @@ def launch_over_cells(
     e: Emitter, kernel: Kernel, state: Value, *args: Value, dividing: int = 0, **constants: int
 ) -> None:
     """Launch one program for each tile of `state`'s cells. `STEP` will divide `dividing`."""
-    sides = tile(kernel.source.__name__, **({"STEP": dividing} if dividing else {}))
+    name = name_at(kernel.source.__name__, state.shape[2])
+    sides = tile(name, **({"STEP": dividing} if dividing else {}))
     grid = [e.tiles(state.shape[0] * state.shape[1], sides["ROWS"])]
     width = require_tile_width("a pair or MSA width", state.shape[2])
     e.launch(kernel, grid, state, *args, WIDTH=width, **constants, **sides)

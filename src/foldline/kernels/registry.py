@@ -7,6 +7,7 @@ from foldline.kernels import (
     atoms,
     dense,
     grid,
+    masked_outer_product,
     outer_product,
     token_attention,
     triangle_attention,
@@ -14,6 +15,7 @@ from foldline.kernels import (
 )
 from foldline.layers.attention import PairBias, SingleAttention
 from foldline.layers.conditioned import AtomBlock, AtomPool, Modulation, TokenBlock
+from foldline.layers.masked_outer_product import MaskedOuterProduct
 from foldline.layers.msa import OuterProductMean
 from foldline.layers.transition import GridTransition, Transition
 from foldline.layers.triangle import TriangleAttention, TriangleMultiplication
@@ -22,6 +24,7 @@ FUSED: dict[type, Callable[..., Any]] = {
     AtomBlock: atoms.fuse_atom_block,
     AtomPool: atoms.fuse_atom_pool,
     GridTransition: grid.fuse_grid_transition,
+    MaskedOuterProduct: masked_outer_product.fuse,
     OuterProductMean: outer_product.fuse,
     PairBias: grid.fuse_pair_bias,
     SingleAttention: token_attention.fuse_single_attention,

@@ -24,7 +24,19 @@ TILES: dict[str, dict[str, int]] = {
     "atom_operands": {"ROWS": 64, "num_warps": 8, "num_stages": 1},
     "atom_update": {"STEP": 64, "num_warps": 4, "num_stages": 3},
     "atom_pool": {"ROWS": 64, "COLUMNS": 128, "num_warps": 4, "num_stages": 3},
+    # For pairs of `WIDE` channels. These spill no registers in their loops, but are not yet timed.
+    "masked_outer_operands": {"ROWS": 128, "num_warps": 4, "num_stages": 1},
+    "masked_outer_update": {"ROWS": 64, "num_warps": 8, "num_stages": 4},
+    "wide_grid_transition": {"ROWS": 128, "STEP": 32, "num_warps": 8, "num_stages": 3},
+    "wide_triangle_operands": {"ROWS": 128, "STEP": 64, "num_warps": 8, "num_stages": 2},
+    "wide_triangle_update": {"ROWS": 64, "STEP": 64, "num_warps": 4, "num_stages": 1},
 }
+WIDE = 256
+
+
+def name_at(kernel: str, width: int) -> str:
+    """The name of a grid kernel's tile at this width."""
+    return f"wide_{kernel}" if width >= WIDE and f"wide_{kernel}" in TILES else kernel
 
 
 def tile(name: str, **dividing: int) -> dict[str, int]:

@@ -6,11 +6,12 @@ from foldline.layers.block import Update, linear
 
 
 class SwiGlu(nn.Module):
-    def __init__(self, width: int, expansion: int) -> None:
+    def __init__(self, width: int, expansion: float) -> None:
         super().__init__()
-        self.gate = linear(width, width * expansion)
-        self.value = linear(width, width * expansion)
-        self.out = linear(width * expansion, width)
+        hidden = round(width * expansion)
+        self.gate = linear(width, hidden)
+        self.value = linear(width, hidden)
+        self.out = linear(hidden, width)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.out(nn.functional.silu(self.gate(x)) * self.value(x))
