@@ -31,7 +31,9 @@ MsaRow parse_row(const Record& record) {
   MsaRow row;
   std::int32_t inserted = 0;
   for (const char c : record.letters) {
+    if (is_capital(c)) row.residues += c;
     if (is_lower(c)) {
+      row.residues += static_cast<char>(c - 'a' + 'A');
       ++inserted;
     } else if (is_capital(c) || c == '-') {
       row.letters += c;

@@ -13,6 +13,7 @@ namespace foldline {
 struct MsaRow {
   std::string letters;                  // in the query's columns
   std::vector<std::int32_t> deletions;  // inserted residues just before each column
+  std::string residues;                 // in capitals, with insertions and without gaps
 };
 
 // Yields an A3M file's rows, the query first. Throws BadInput.

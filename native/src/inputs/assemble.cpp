@@ -97,11 +97,13 @@ void add_residues(Builder& out, const json& chains, const json& residues) {
 }
 
 // By letters: insertions do not tell rows apart, but two rare letters of one type do.
-Alignment deduplicate(Alignment rows) {
+// By residues: insertions do, but gaps don't.
+Alignment deduplicate(Alignment rows, const json& rules) {
+  const bool by_residues = rules.value("deduplicate_by", "") == "residues";
   std::unordered_set<std::string> seen;
   Alignment kept;
   for (auto& row : rows) {
-    if (seen.insert(row.letters).second) kept.push_back(std::move(row));
+    if (seen.insert(by_residues ? row.residues : row.letters).second) kept.push_back(std::move(row));
   }
   return kept;
 }
@@ -120,7 +122,6 @@ std::array<std::int32_t, 128> letter_types(const json& tables, const json& polym
   return types;
 }
 
-// These two cover the chain's own rows: no repeated query, no padding and no cut.
 void add_profile(Builder& out, const Alignment& rows, const std::array<std::int32_t, 128>& types,
                  std::size_t type_count) {
   const auto width = rows[0].letters.size();
@@ -139,16 +140,33 @@ void add_profile(Builder& out, const Alignment& rows, const std::array<std::int3
   }
 }
 
+// A chain's part of the job's rows: `lead` repeats of the query, then cut or padded to `depth`.
+Alignment as_in_job(Alignment rows, std::size_t lead, std::size_t depth) {
+  const auto query = rows.front();
+  auto gaps = query;
+  gaps.letters.assign(query.letters.size(), '-');
+  rows.insert(rows.begin(), lead, query);
+  rows.resize(depth, gaps);
+  return rows;
+}
+
 // Chains lie side by side, unpaired, and the shallower ones end in gaps.
 void add_msa(Builder& out, const std::vector<const Alignment*>& alignments, const json& rules,
              const std::array<std::int32_t, 128>& types) {
   const std::size_t lead = rules.at("repeat_query").get<bool>();
   std::size_t depth = 0;
-  for (const auto* rows : alignments) {
-    add_profile(out, *rows, types, natural(rules.at("types"), 1 << 16));
-    depth = std::max(depth, lead + rows->size());
-  }
+  for (const auto* rows : alignments) depth = std::max(depth, lead + rows->size());
   depth = std::min<std::size_t>(depth, natural(rules.at("max_rows")));
+
+  // The profile covers the job's rows, or the chain's own: no repeated query, padding or cut.
+  const auto type_count = natural(rules.at("types"), 1 << 16);
+  for (const auto* rows : alignments) {
+    if (rules.value("profile_of", "") == "job") {
+      add_profile(out, as_in_job(*rows, lead, depth), types, type_count);
+    } else {
+      add_profile(out, *rows, types, type_count);
+    }
+  }
 
   for (std::size_t level = 0; level < depth; ++level) {
     const auto index = level < lead ? 0 : level - lead;
@@ -182,7 +200,7 @@ Job assemble(const json& tables, const std::string& name, const std::vector<std:
     auto& rows = by_sequence[sequence];
     if (rows.empty()) {
       rows = library.read(sequence, "chain " + id + " of " + name, natural(rules.at("file_rows")));
-      if (rules.at("deduplicate").get<bool>()) rows = deduplicate(std::move(rows));
+      if (rules.at("deduplicate").get<bool>()) rows = deduplicate(std::move(rows), rules);
     }
     alignments.push_back(&rows);
     auto codes = json::array();

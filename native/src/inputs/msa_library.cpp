@@ -64,7 +64,7 @@ std::vector<MsaRow> MsaLibrary::read(const std::string& sequence, const std::str
                                      std::size_t max_rows) const {
   const auto match = by_query_.find(sequence);
   if (match == by_query_.end()) {
-    if (refused_.empty()) return {{sequence, std::vector<std::int32_t>(sequence.size())}};
+    if (refused_.empty()) return {{sequence, std::vector<std::int32_t>(sequence.size()), sequence}};
     // Folding on the single sequence would look like a success.
     throw BadInput(chain + " has no alignment, and " + refused_[0].first.string() +
                    " may be meant for it: " + refused_[0].second);

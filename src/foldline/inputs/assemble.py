@@ -99,9 +99,11 @@ def _read_alignment(chain: Chain, tables: Tables) -> tuple[np.ndarray, np.ndarra
             raise BadInput(f"{chain.msa}: {error}") from error
     if rules["deduplicate"]:
         # By letters: insertions do not tell rows apart, but two rare letters of one type do.
+        # By residues: insertions do, but gaps don't.
+        by_residues = rules.get("deduplicate_by") == "residues"
         first: dict[str, str] = {}
         for row in rows:
-            first.setdefault(a3m.aligned(row), row)
+            first.setdefault(row.replace("-", "").upper() if by_residues else a3m.aligned(row), row)
         rows = list(first.values())
 
     types = np.full(128, tables["residues"][polymer["unknown"]]["token_type"], np.int32)
@@ -124,7 +126,9 @@ def _msa_tensors(
         padding = ((0, depth - len(order)), (0, 0))
         msa.append(np.pad(types[order], padding, constant_values=rules["gap"]))
         msa_deletions.append(np.pad(deletions[order], padding))
-        # These two cover the chain's own rows: no repeated query, no padding and no cut.
+        # These two cover the job's rows, or the chain's own: no repeated query, padding or cut.
+        if rules.get("profile_of") == "job":
+            types, deletions = msa[-1], msa_deletions[-1]
         profile += [
             np.bincount(column, minlength=rules["types"]) / len(types) for column in types.T
         ]
