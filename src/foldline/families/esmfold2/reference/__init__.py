@@ -18,3 +18,5 @@ _UNUSED = (
 )
 for _name in _UNUSED:
     sys.modules.setdefault(_name, mock.MagicMock())
+# Its optional Triton kernels are never selected, and importing them can need a C compiler.
+sys.modules.setdefault("esm.models.esmfold2.kernels", None)  # type: ignore[arg-type]

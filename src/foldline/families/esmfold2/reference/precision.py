@@ -51,6 +51,7 @@ def computing_in(dtype: torch.dtype, model: Any) -> Iterator[None]:
             stack.enter_context(torch.autocast(device.type, dtype, cache_enabled=False))
         else:
             stack.enter_context(mock.patch.object(layers, "torch", _TorchWithoutBf16()))
+            stack.enter_context(mock.patch.object(layers, "FLASH_ATTN_AVAILABLE", False))
             for owner in (torch, torch.amp):
                 stack.enter_context(
                     mock.patch.object(owner, "autocast", lambda *_, **__: contextlib.nullcontext())
