@@ -214,7 +214,9 @@ def _refuse_switches(path: Path, tree: dict[str, Any]) -> None:
 def _checked(path: Path, key: str, value: Any, kind: type) -> Any:
     if kind is float and type(value) in (int, float) and 0 <= value < math.inf:
         return float(value)
-    if type(value) is kind and (kind is bool or (kind is int and value > 0)):
+    if kind is bool and type(value) is bool:
+        return value
+    if kind is int and type(value) is int and value > 0:
         return value
     wanted = {bool: "true or false", int: "a positive integer", float: "a number from zero"}[kind]
     raise ValueError(f"{path}: {key} must be {wanted}, not {value!r}")

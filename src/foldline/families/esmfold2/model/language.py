@@ -71,7 +71,7 @@ class Tokeniser(Block):
             take(self.embedding.weight, tokens),
             mask_bias(same(group).float())[None],
             turns(angles),
-            self.mixing_logits.softmax(0),
+            self.mixing_logits[None].softmax(1)[0],  # TensorRT has no softmax of one axis.
         )
 
 
