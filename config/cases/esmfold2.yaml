@@ -31,4 +31,4 @@ qualification:
 
 bench:
   by_model:
-    esmfold2: {msa_rows: 0, steps: 200, recycles: 3}
+    esmfold2: {msa_rows: 0, steps: 200, recycles: 20}
