@@ -11,7 +11,7 @@ from foldline.layers.attention import PairBias, SingleAttention
 from foldline.layers.block import mask_bias
 from foldline.layers.conditioned import AtomBlock, AtomPool, Modulation, TokenBlock
 from foldline.layers.masked_outer_product import MaskedOuterProduct
-from foldline.layers.msa import OuterProductMean
+from foldline.layers.msa import OuterProductMean, WidePairWeightedAverage
 from foldline.layers.transition import GridTransition, Transition
 from foldline.layers.triangle import TriangleAttention, TriangleMultiplication
 
@@ -88,6 +88,10 @@ def _makers(s: Sizes, device: str) -> dict[str, Callable[[], Example]]:
             ],
         ),
         "masked_outer_product": masked_outer_product,
+        "wide_average": lambda: (
+            WidePairWeightedAverage(s.msa, s.heads // 2, 32),
+            [normal("narrow", s.msa_rows, n, s.msa), bias(s.heads // 2, n, n)],
+        ),
         "single_attention": lambda: (
             SingleAttention(s.single, s.heads),
             [normal("f32", n, s.single), bias(s.heads, n, n)],

@@ -9,6 +9,7 @@ from foldline.kernels import (
     grid,
     masked_outer_product,
     outer_product,
+    pair_average,
     token_attention,
     triangle_attention,
     triangle_multiplication,
@@ -16,7 +17,7 @@ from foldline.kernels import (
 from foldline.layers.attention import PairBias, SingleAttention
 from foldline.layers.conditioned import AtomBlock, AtomPool, Modulation, TokenBlock
 from foldline.layers.masked_outer_product import MaskedOuterProduct
-from foldline.layers.msa import OuterProductMean
+from foldline.layers.msa import OuterProductMean, WidePairWeightedAverage
 from foldline.layers.transition import GridTransition, Transition
 from foldline.layers.triangle import TriangleAttention, TriangleMultiplication
 
@@ -32,6 +33,7 @@ FUSED: dict[type, Callable[..., Any]] = {
     Transition: dense.fuse_transition,
     TriangleAttention: triangle_attention.fuse,
     TriangleMultiplication: triangle_multiplication.fuse,
+    WidePairWeightedAverage: pair_average.fuse,
 }
 
 FUSED_TOGETHER: dict[type, Callable[..., list[Any]]] = {Modulation: dense.fuse_modulations}

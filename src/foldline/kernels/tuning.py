@@ -15,6 +15,11 @@ TILES: dict[str, dict[str, int]] = {
     "outer_operands": {"ROWS": 128, "num_warps": 4, "num_stages": 1},
     "outer_product": {"ROWS": 128, "COLUMNS": 256, "STEP": 64, "num_warps": 8, "num_stages": 3},
     "outer_update": {"ROWS": 64, "num_warps": 4, "num_stages": 5},
+    # The four of the MSA average were chosen by hand.
+    "average_weights": {"ROWS": 16, "STEP": 128, "num_warps": 4, "num_stages": 1},
+    "average_values": {"ROWS": 64, "STEP": 64, "num_warps": 4, "num_stages": 2},
+    "average_product": {"ROWS": 128, "COLUMNS": 128, "STEP": 64, "num_warps": 8, "num_stages": 3},
+    "average_update": {"ROWS": 64, "STEP": 64, "num_warps": 4, "num_stages": 2},
     "normalise": {"ROWS": 2, "num_warps": 4, "num_stages": 1},
     "expand": {"ROWS": 64, "COLUMNS": 128, "STEP": 64, "num_warps": 4, "num_stages": 3},
     "expand_swiglu": {"ROWS": 64, "COLUMNS": 64, "STEP": 64, "num_warps": 4, "num_stages": 3},
