@@ -14,11 +14,12 @@ qualification:
         cyclic: [B]
         constraints:
           - bond: {atom1: [B, 6, SG], atom2: [C, 5, SG]}
-          - pocket: {binder: B, contacts: [[A, 4], [C, 9]], max_distance: 7.5}
+          - pocket: {binder: B, contacts: [[A, 4], [C, 9]], max_distance: 7.5, force: true}
           - contact: {token1: [A, 20], token2: [C, 2], max_distance: 12}
+          - contact: {token1: [A, 1], token2: [A, 30], max_distance: 4.5, force: true}
         templates:
-          - chains: [A, B]
-          - chains: [C]
+          - {chains: [A, B], threshold: 12.0}
+          - {chains: [C]}
 
   suites:
     boltz2.demo: [peptide, boltz2_complex, boltz2_conditioned]

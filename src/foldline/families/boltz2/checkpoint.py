@@ -59,7 +59,7 @@ def load(checkpoint: Path, config: Path | None) -> Model:
     for alias, name in twins.items():
         if not torch.equal(tensors[alias], tensors[name]):
             raise ValueError(f"{checkpoint}: {alias} differs from {name}, which it should repeat")
-    state = {}
+    state: dict[str, torch.Tensor] = {}
     for theirs, parts in released_parts(dict(model.named_parameters())).items():
         state |= dict(zip(parts, tensors[theirs].float().chunk(len(parts)), strict=True))
     # The embedder's biases share one norm, which is named only once.

@@ -16,6 +16,7 @@ BOND_TYPES = 7
 CONTACT_KINDS = 5
 MAX_MSA_ROWS = 8192
 MAX_TEMPLATES = 32
+MAX_FORCED_CONTACTS = 1024
 SIGMA_DATA = 16.0
 
 
@@ -165,7 +166,7 @@ def resolve(checkpoint: Path, hyper_parameters: Mapping[str, Any], overrides: Ov
             raise ValueError(
                 f"{checkpoint}: its {path} is {value!r}; Foldline implements only {implemented!r}"
             )
-    sizes = {}
+    sizes: dict[str, Any] = {}
     for name, (path, absent) in _SIZES.items():
         value = _look_up(hyper_parameters, path, absent)
         kinds = (int, float) if isinstance(absent, float) else (int,)

@@ -98,6 +98,11 @@ def _tensor_rules() -> dict[str, dict[str, Any]]:
         "template_axes": floats(*template, 3, 3),
         "template_frame_mask": floats(*template),
         "template_weight": floats("template_slots"),
+        "forced_contact_atoms": ints("contact_slots", 4),
+        "forced_contact_distance": floats("contact_slots"),
+        "forced_template_anchor": floats("forced_slots", "tokens", 3),
+        "forced_template_mask": floats("forced_slots", "tokens"),
+        "forced_template_distance": floats("forced_slots"),
     }
     return {
         "chain_tokens": ints("chains", least=1),

@@ -15,13 +15,15 @@ def replays(recording: Recording, precision: str) -> list[Replay]:
         return [Check(tap.partition(".")[0], tap, "stage", recording.taps) for tap in taps(*stages)]
 
     first_pass = ("embedder", "templates", "msa", "pairformer")
-    later = ("trunk", "denoiser", "sampler", "confidence")
+    later = ("trunk", "denoiser", "guidance", "sampler", "confidence")
     conformers = Check("features", "features.conformers", "float_feature", recording.taps)
     gates = {
         name: "score_array" if name.startswith(_SCORE_ARRAYS) else "score"
         for name in recording.outputs
     }
     scores = [Check("scores", name, gate, recording.outputs) for name, gate in gates.items()]
+    # Like the scores, guidance is fp32 arithmetic on the reference's values in either precision.
+    guidance = [Check("guidance", tap, "score_array", recording.taps) for tap in taps("guidance")]
     # Restarting within the trunk would hide how errors add up over its passes, so that takes a
     # run of its own.
     runs = [
@@ -35,7 +37,7 @@ def replays(recording: Recording, precision: str) -> list[Replay]:
             "stages",
             recording,
             taps("features", "embedder.single_input", *later),
-            [*stage_checks("trunk", "denoiser.denoised", "confidence"), *scores],
+            [*stage_checks("trunk", "denoiser.denoised", "confidence"), *guidance, *scores],
         ),
     ]
     if precision == "fp32":

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from foldline.families.boltz2.config import SIGMA_DATA, Config
 from foldline.families.boltz2.model.atoms import Atoms
 from foldline.families.boltz2.model.denoiser import Denoiser
+from foldline.families.boltz2.model.guidance import Guidance, strengths
 from foldline.families.boltz2.model.job import Job
 from foldline.layers.alignment import align
 from foldline.layers.block import Block, Update
@@ -25,7 +26,7 @@ STEP_SCALE = 1.5
 
 class Schedule(Block):
     def forward(self, initial_noise: Tensor, shifts: Tensor) -> tuple[Tensor, ...]:
-        """-> the first coordinates, and each step's sigma, noise scale and stride [T].
+        """-> the first coordinates, and each step's sigma, noise scale, stride [T] and guidance.
 
         Only the length of `shifts` [T, S, 3] is read. The last step goes to zero.
         """
@@ -42,7 +43,7 @@ class Schedule(Block):
         # The closed form of sqrt(sigma² - level²), which rounding can't take below zero.
         noise = level * torch.where(churned, NOISE_SCALE * math.sqrt((1 + CHURN) ** 2 - 1), 0.0)
         stride = STEP_SCALE * (following - sigma) / sigma
-        return initial_noise * (SIGMA_DATA * FIRST_LEVEL), sigma, noise, stride
+        return initial_noise * (SIGMA_DATA * FIRST_LEVEL), sigma, noise, stride, strengths(step)
 
 
 class Perturb(Update):
@@ -78,14 +79,16 @@ class Sampler(nn.Module):
         shifts = m.normal("step_shift", [steps, job.samples, 3], stream_axes=2)
         noises = m.normal("step_noise", [steps, *diffused], stream_axes=2)
         initial = m.normal("initial_noise", diffused, stream_axes=1)
-        start, sigmas, scales, strides = m.run(Schedule(), initial, shifts)
+        start, sigmas, scales, strides, pulls = m.run(Schedule(), initial, shifts)
         tables = (sigmas, m.run(self.denoiser.time, sigmas), strides, rotations, shifts, noises)
+        guide = Guidance(m, job)
 
         def step(index: Extent, x: Value) -> list[Value]:
             sigma, time, stride, *draws = [m.select(table, index) for table in (*tables, scales)]
             noisy = m.tap("denoiser.noisy", m.run(Perturb(), x, *draws), diffused)
             denoised = m.tap("denoiser.denoised", denoise(noisy, sigma, time), shape)
-            return [m.run(AlignedStep(), noisy, denoised, job.atom_mask, stride)]
+            guided = m.tap("guidance.coordinates", guide(m, denoised, pulls, index), shape)
+            return [m.run(AlignedStep(), noisy, guided, job.atom_mask, stride)]
 
         (x,) = m.loop(steps, step, start)
         x = m.tap("sampler.coordinates", x, shape)

@@ -229,4 +229,21 @@ def conditioning(features: Tensors, extras: dict[str, Any]) -> Tensors:
             "template_weight": used / used.sum().clamp(min=1),
         }
         given |= {name: _after_blank(value) for name, value in slots.items()}
-    return given
+    return given | {name: _after_blank(value) for name, value in _forced(features).items()}
+
+
+def _forced(features: Tensors) -> Tensors:
+    """The restraints that guide the sampler. Upstream lists each contact's atom pairs in full."""
+    forced = {}
+    unions = features["contact_union_index"]
+    if members := [unions == union for union in unions.unique()]:
+        pairs = [features["contact_pair_index"][:, member] for member in members]
+        ranges = [torch.stack([each.amin(1), each.amax(1) + 1], 1).flatten() for each in pairs]
+        distances = [features["contact_thresholds"][member][0] for member in members]
+        forced["forced_contact_atoms"] = torch.stack(ranges)
+        forced["forced_contact_distance"] = torch.stack(distances).float()
+    if "template_force" in features and (chosen := features["template_force"]).any():
+        forced["forced_template_anchor"] = features["template_cb"][chosen]
+        forced["forced_template_mask"] = features["template_mask_cb"][chosen]
+        forced["forced_template_distance"] = features["template_force_threshold"][chosen]
+    return forced

@@ -77,10 +77,13 @@ def main() -> None:
     sampled, draws = stages.predict(taps)
     scores = _scores(stages.confidence(taps, compact), prepared["atom_token"])
     steps = sorted({round(t) for t in np.linspace(0, options["steps"] - 1, _DENOISER_CHECKS)})
+    guided = any(name.startswith("forced_") for name in given)
+    checked = {"denoiser": steps, "guidance": steps if guided else []}
     exact = {
         name: value
         for name, value in taps.seen.items()
-        if not name.startswith("denoiser.") or int(name.partition("/")[2]) in steps
+        if (stage := name.partition(".")[0]) not in checked
+        or int(name.partition("/")[2]) in checked[stage]
     }
     exact["features.conformers"] = features["ref_pos"][: stages.atoms]
     exact["sampler.coordinates"] = compact[:, : stages.atoms]

@@ -6,6 +6,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+from boltz.model.modules import diffusionv2
 
 from foldline.families.boltz2.reference import upstream
 from foldline.families.boltz2.reference.featurise import Tensors, inverses, normal_draws
@@ -40,7 +41,7 @@ class Stages:
     def predict(self, taps: Taps) -> tuple[torch.Tensor, Tensors]:
         """Coordinates [samples, atoms, 3], and the draws that led to them."""
         diffusion = self.model.structure_module
-        denoise = diffusion.preconditioned_network_forward
+        denoise, align = diffusion.preconditioned_network_forward, diffusionv2.weighted_rigid_align
 
         def denoised(noisy: torch.Tensor, sigma: float, network_condition_kwargs: Any) -> Any:
             step = len(self._denoiser_calls)
@@ -50,6 +51,11 @@ class Stages:
             taps.note(f"denoiser.denoised/{step}", result[:, : self.atoms])
             return result
 
+        def aligned(noisy: torch.Tensor, guided: torch.Tensor, *masks: torch.Tensor) -> Any:
+            step = len(self._denoiser_calls) - 1
+            taps.note(f"guidance.coordinates/{step}", guided[:, : self.atoms])
+            return align(noisy, guided, *masks)
+
         def before_confidence(_module: Any, _args: Any, call: dict[str, Any]) -> None:
             self._confidence_call = call
 
@@ -57,6 +63,7 @@ class Stages:
         with (
             self._tapped_trunk(taps),
             mock.patch.object(diffusion, "preconditioned_network_forward", denoised),
+            mock.patch.object(diffusionv2, "weighted_rigid_align", aligned),
             confidence.register_forward_pre_hook(before_confidence, with_kwargs=True),
             normal_draws() as draws,
         ):
