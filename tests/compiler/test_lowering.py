@@ -10,6 +10,7 @@ import torch
 
 from foldline.compiler.engine_check import run_graph
 from foldline.compiler.lower import Lowering
+from foldline.compiler.onnx_files import write_onnx
 from foldline.layers.block import Block
 from foldline.layers.pairformer import PairBlock
 from foldline.layers.transition import GridTransition
@@ -72,14 +73,14 @@ def test_one_graph_serves_other_sizes_and_weights(tmp_path):
     m, pair, mask = start(fused=False)
     m.run(TriangleMultiplication(32, outgoing=False), pair, mask)
     (graph,) = m.graphs.values()
-    graph.write_onnx(tmp_path / "graph.onnx")
+    write_onnx([graph], tmp_path)
     torch.manual_seed(0)
     for tokens in (1, 23):
         block = TriangleMultiplication(32, outgoing=False).bfloat16().float().requires_grad_(False)
         pair, mask = torch.randn(tokens, tokens, 32).bfloat16(), (torch.arange(tokens) != 2).float()
         weights = [p.bfloat16() if p.ndim == 2 else p for p in block.parameters()]
         inputs = dict(zip(graph.input_names, [pair, mask, *weights], strict=True))
-        actual = run_graph(tmp_path / "graph.onnx", inputs, {"out0": pair})["out0"]
+        actual = run_graph(tmp_path / f"{graph.name}.onnx", inputs, {"out0": pair})["out0"]
         torch.testing.assert_close(actual, block(pair.float(), mask).bfloat16())
 
 

@@ -39,8 +39,8 @@ def verify_folder(source: Path, folder: Folder, unpinned: bool, out: Path) -> No
     if not source.is_dir():
         raise StepError(f"{source} is not a folder; name the one that holds the checkpoint's files")
     if unpinned:
-        for name in files_in(source):
-            link(out / name, source / name)
+        for path in files_in(source):
+            link(out / path, source / path)
         return
     for name, asset in folder.files.items():
         difference = mismatch(source / name, asset) if (source / name).is_file() else "it is absent"

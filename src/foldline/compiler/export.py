@@ -9,11 +9,14 @@ from typing import Any
 from foldline import families
 from foldline.compiler.graphs import Graph
 from foldline.compiler.lower import Lowering
+from foldline.compiler.onnx_files import write_onnx
 from foldline.compiler.parallel import run_all
 from foldline.program.symbols import evaluate
 from foldline.workflow.fingerprints import checkpoint_digest
 
 NARROW = {"fp32": "f32", "bf16": "bf16"}
+# Graphs exported together. It is fixed, since the bytes of each depend on its neighbours.
+_BATCH = 5
 # The sizes that TensorRT tunes for. Any other size is a quarter of its limit.
 _TYPICAL = {"samples": 1, "chains": 2, "bonds": 1, "steps": 200, "padded_sampled_rows": 1024}
 
@@ -61,7 +64,8 @@ def export_model(
         lowering = Lowering(file, narrow=NARROW[precision], fused=fused, max_tokens=max_tokens)
         model(lowering)
     graphs = list(lowering.graphs.values())
-    run_all(Graph.write_onnx, [(g, out_dir / "graphs" / f"{g.name}.onnx") for g in graphs], workers)
+    batches = [graphs[first : first + _BATCH] for first in range(0, len(graphs), _BATCH)]
+    run_all(write_onnx, [(batch, out_dir / "graphs") for batch in batches], workers)
     write_json(out_dir / "program.json", lowering.program())
     write_json(out_dir / "tables.json", families.part(family, "features").tables())
     summary = {
