@@ -2,7 +2,6 @@
 # Foldline's own steps always run in the Python that runs Snakemake.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
