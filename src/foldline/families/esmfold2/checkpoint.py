@@ -25,6 +25,7 @@ Module = TypeVar("Module", bound=nn.Module)
 # What upstream drops too: ESMC's own head, and the state of NVIDIA's Transformer Engine.
 _DROPPED = re.compile(r"^esmc\.lm_head\.|\._extra_state$")
 _STAND_IN_EDGES = (3.25, 50.75)
+_STAND_IN_SHARPNESS = 4
 _WRITERS = 16
 
 
@@ -98,13 +99,20 @@ def load(checkpoint: Path, config: Path | None = None) -> Model:
     return filled(_empty(Model, sizes, read_block))
 
 
+def _seeded_parameter(name: str, shape: tuple[int, ...]) -> Tensor:
+    if name.endswith(".edges"):
+        return torch.linspace(*_STAND_IN_EDGES, *shape)
+    value = seeded_tensor(name, shape)
+    # Flatter attention would average a fault in its bias down to less than bf16's rounding.
+    return value * _STAND_IN_SHARPNESS if re.search(r"\.biases\.\d+\.project", name) else value
+
+
 def _seeded(parameters: Shapes, layout: Layout) -> dict[str, Tensor]:
     """Stored tensors whose values follow from our names, and so are the same in every layout."""
     parts: dict[str, dict[int, Tensor]] = collections.defaultdict(dict)
     for name, shape in parameters.items():
         source = layout.source(name)
-        is_edges = name.endswith(".edges")
-        value = torch.linspace(*_STAND_IN_EDGES, *shape) if is_edges else seeded_tensor(name, shape)
+        value = _seeded_parameter(name, shape)
         parts[source.name][source.part] = value.bfloat16() if "esmc." in source.name else value
     return {name: torch.cat([x[i] for i in sorted(x)]) for name, x in parts.items()}
 
