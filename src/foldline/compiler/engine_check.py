@@ -21,7 +21,7 @@ def _probe(port: dict[str, Any], generator: torch.Generator) -> Tensor:
     """Values that are sound as a mask, a noise level or an index, or that are sized as weights."""
     shape = port["probe"]
     if port["dtype"] == "i32":
-        values = torch.randint(2, shape, generator=generator)
+        values = torch.randint(port["indices"], shape, generator=generator)
     elif port["weight"]:
         values = torch.randn(shape, generator=generator) / (shape[1] if shape[1:] else 1) ** 0.5
     else:

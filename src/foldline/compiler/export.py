@@ -30,13 +30,14 @@ def _describe(graph: Graph, limits: dict[str, int]) -> dict[str, Any]:
     typical = {name: _TYPICAL.get(name, max(limit // 4, 1)) for name, limit in limits.items()}
     typical = {name: min(size, limits[name]) for name, size in typical.items()}
     ranges = (dict.fromkeys(limits, 1), typical, limits)
-    # Unlike sizes, so that swapped axes show, and large enough for the indices 0 and 1.
+    # Unlike sizes, so that swapped axes show, and large enough for the probe's indices.
     probe = {name: min(17 + 2 * i, limit) for i, (name, limit) in enumerate(limits.items())}
     inputs = {
         name: {
             "dtype": port.dtype,
             "range": [[evaluate(extent, sizes) for extent in port.shape] for sizes in ranges],
             "probe": [evaluate(extent, probe) for extent in port.shape],
+            "indices": graph.block.probe_indices,
             "weight": index >= len(graph.inputs) - len(list(graph.block.parameters())),
         }
         for index, (name, port) in enumerate(zip(graph.input_names, graph.inputs, strict=True))

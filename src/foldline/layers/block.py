@@ -18,6 +18,9 @@ class Block(nn.Module):
     exact: ClassVar[bool] = False
     """Whether matrix products must stay in true fp32 on a GPU."""
 
+    probe_indices: ClassVar[int] = 2
+    """The build checks an engine on random integer inputs below this."""
+
 
 class Update(Block):
     """A block that returns its first argument, updated. The caller gives that argument up."""

@@ -70,6 +70,8 @@ class TemplatePull(Update):
     """Moves each residue whose anchor lies too far from the superposed template's."""
 
     exact = True
+    # Two anchors would leave the superposition free to turn about their line.
+    probe_indices = 16
 
     def forward(
         self,
