@@ -47,7 +47,7 @@ def _evidence(args: argparse.Namespace) -> bool:
     from foldline.report import tables
 
     try:
-        tables.write_evidence(args.table, args.csv)
+        tables.write_evidence(args.tables, args.csv)
     except (OSError, ValueError) as error:
         raise StepError(str(error)) from None
     return True
@@ -83,8 +83,8 @@ def _parser() -> argparse.ArgumentParser:
     fold.add_argument("--configfile", type=Path, metavar="YAML", help="other workflow settings")
     fold.set_defaults(run=_fold)
 
-    evidence = commands.add_parser("evidence", help="copy a table to CSV, and its stack to JSON")
-    evidence.add_argument("table", type=Path)
+    evidence = commands.add_parser("evidence", help="join tables as CSV, and their stacks as JSON")
+    evidence.add_argument("tables", metavar="table", type=Path, nargs="+")
     evidence.add_argument("csv", type=Path)
     evidence.set_defaults(run=_evidence)
     return parser

@@ -38,11 +38,11 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     ]
 
 
-def test_evidence_is_the_table_with_its_stack(tmp_path):
+def test_evidence_is_the_tables_with_their_stacks(tmp_path):
     source = DATA / "qualification_format1.parquet"
-    assert cli.main(["evidence", str(source), str(tmp_path / "qual.csv")]) == 0
+    assert cli.main(["evidence", str(source), str(source), str(tmp_path / "qual.csv")]) == 0
     table, metadata = tables.read(source)
     rows = list(csv.DictReader((tmp_path / "qual.csv").read_text().splitlines()))
     assert list(rows[0]) == table.column_names
-    assert [float(row["value"]) for row in rows] == table["value"].to_pylist()
-    assert json.loads((tmp_path / "qual.json").read_text())["stack"] == metadata["stack"]
+    assert [float(row["value"]) for row in rows] == table["value"].to_pylist() * 2
+    assert json.loads((tmp_path / "qual.json").read_text()) == [metadata] * 2

@@ -92,8 +92,8 @@ def write_text(table: pa.Table, path: Path, delimiter: str) -> None:
         writer.writerows(map(_cell, row.values()) for row in table.to_pylist())
 
 
-def write_evidence(source: Path, path: Path) -> None:
-    """A table as CSV, with its metadata in a JSON file of the same name."""
-    table, metadata = read(source)
-    write_text(table, path, ",")
+def write_evidence(sources: list[Path], path: Path) -> None:
+    """Tables of one kind as one CSV, with a list of their metadata in a JSON file of that name."""
+    tables, metadata = zip(*map(read, sources), strict=True)
+    write_text(pa.concat_tables(tables), path, ",")
     write_json(path.with_suffix(".json"), metadata)
